@@ -1,0 +1,6 @@
+"""Model functions, `(study, ...) -> pm.Model`, and the pieces that a pasted copy of one needs."""
+
+from mirzoo.models.priors import Prior, Priors
+from mirzoo.models.stingo import stingo
+
+__all__ = ["Prior", "Priors", "stingo"]

@@ -1,0 +1,191 @@
+"""Priors as data, and the lookup that lets a user swap any of a model's defaults."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph.basic import Variable
+from pytensor.graph.traversal import ancestors
+
+from mirzoo.errors import InputError
+from mirzoo.models.support import Support, check_support
+
+type Dims = str | tuple[str, ...] | None
+
+
+class Prior:
+    """A PyMC distribution by name, with its parameters: `Prior("LogNormal", mu=-1, sigma=0.5)`.
+
+    A parameter may itself be a `Prior`, which makes the prior hierarchical. `dims="mirna"` or `dims="gene"` gives
+    each miRNA or gene its own value. `squared=True` puts the distribution on the square: a variance, for an sd.
+    """
+
+    def __init__(self, distribution: str, *, dims: Dims = None, squared: bool = False, **parameters: Any) -> None:
+        if distribution not in _FAMILIES:
+            close = difflib.get_close_matches(str(distribution), _FAMILIES) or ["Normal", "LogNormal", "Gamma"]
+            raise InputError(f"PyMC has no distribution {distribution!r}. Try one of: {', '.join(close)}.")
+        self.distribution, self.dims, self.squared, self.parameters = distribution, _as_tuple(dims), squared, parameters
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={_show(value)}" for name, value in self.parameters.items()]
+        shown += [f"dims={' × '.join(self.dims)}"] * bool(self.dims) + ["squared=True"] * self.squared
+        return f"{self.distribution}({', '.join(shown)})"
+
+    def create_variable(self, name: str, dims: Dims = None) -> Variable:
+        """Add the variable to the current model. `dims` apply unless the prior has its own."""
+        dims = self.dims or _as_tuple(dims)
+        parameters = {key: _parameter(f"{name}_{key}", value, dims) for key, value in self.parameters.items()}
+        family = getattr(pm, self.distribution)
+        try:
+            variable = family(f"{name}_squared" if self.squared else name, **parameters, dims=dims or None)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The prior {self!r} of {name!r} cannot be built: {error}. "
+                f"`help(pymc.{self.distribution})` lists its parameters."
+            ) from error
+        return pm.Deterministic(name, pt.sqrt(variable), dims=dims or None) if self.squared else variable
+
+
+class Priors:
+    """Declares a model's priors, putting the user's choices in place of the defaults.
+
+    Use it as `with study.model() as model, Priors(priors) as prior:`. On leaving the block, a choice that the model
+    never asked for, or that cannot affect it, is an error.
+    """
+
+    def __init__(self, chosen: Mapping[str, Any] | None = None) -> None:
+        self._chosen = dict(chosen or {})
+        self._declared: dict[str, Variable] = {}
+
+    def __call__(
+        self,
+        name: str,
+        default: Any,
+        meaning: str = "",
+        *,
+        dims: Dims = None,
+        per: str | None = None,
+        support: Support = "real",
+    ) -> Variable:
+        """Create the variable `name` from the user's prior, or else from `default`.
+
+        `per="edge"` says that the model uses a single value in edge-level equations, so that a user may ask for one
+        per miRNA or gene instead; the result is then spread over the edges.
+        """
+        prior = self._chosen.get(name, default)
+        variable = _create(name, prior, _as_tuple(dims))
+        if name in self._chosen:
+            check_support(name, variable, support)
+        variable.tag.prior = {"prior": _show(prior), "meaning": meaning, "chosen": name in self._chosen}
+        self._declared[name] = variable
+        return _aligned(variable, _as_tuple(dims or per))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if kind is not None:
+            return
+        model = pm.modelcontext(None)
+        used = set(ancestors(model.observed_RVs + model.potentials))
+        for name in self._chosen:
+            if name not in self._declared:
+                close = difflib.get_close_matches(str(name), self._declared, n=1)
+                hint = f" Did you mean {close[0]!r}?" if close else ""
+                raise InputError(f"The model has no prior {name!r}.{hint} Its priors are: {', '.join(self._declared)}.")
+            if used and self._declared[name] not in used:
+                raise InputError(
+                    f"The prior given for {name!r} would have no effect: it is a parameter of a default prior "
+                    "that was replaced too. Leave it out."
+                )
+
+
+_FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, name), "dist")]
+
+
+def _as_tuple(dims: Dims) -> tuple[str, ...]:
+    return (dims,) if isinstance(dims, str) else tuple(dims or ())
+
+
+def _is_prior(value: Any) -> bool:
+    return hasattr(value, "create_variable") or hasattr(value, "to_pymc")
+
+
+def _create(name: str, prior: Any, dims: tuple[str, ...]) -> Variable:
+    coords = pm.modelcontext(None).coords
+    if isinstance(prior, Prior):
+        if unknown := [dim for dim in prior.dims if dim not in coords]:
+            raise InputError(f"The prior of {name!r} has the dimension {unknown[0]!r}. Choose from: {', '.join(coords)}.")
+        return prior.create_variable(name, dims)
+    if hasattr(prior, "create_variable"):
+        return prior.create_variable(name)
+    if hasattr(prior, "to_pymc"):
+        return prior.to_pymc(name, dims=dims or None)
+    shape = [len(coords[dim]) for dim in dims]
+    return pm.Data(name, _numbers(name, prior, shape), dims=dims or None)
+
+
+def _numbers(name: str, value: Any, shape: list[int] | None = None) -> np.ndarray:
+    try:
+        numbers = np.array(value, dtype=float)
+        numbers = numbers if shape is None else np.broadcast_to(numbers, shape).copy()
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if np.isnan(numbers).any():
+        several = f", or {' × '.join(map(str, shape))} of them" if shape else ""
+        raise InputError(f"{name!r} was given as {value!r}. Give a Prior, a PreliZ distribution or a number{several}.")
+    return numbers
+
+
+def _parameter(name: str, value: Any, dims: tuple[str, ...]) -> Any:
+    if _is_prior(value):
+        return _aligned(_create(name, value, ()), dims)
+    if isinstance(value, Variable) or value is None:
+        return value
+    # A graph input, not a constant: models that differ only in such numbers share their prepared functions.
+    numbers = _numbers(name, value)
+    return pytensor.shared(numbers, shape=numbers.shape)
+
+
+def _aligned(variable: Variable, dims: tuple[str, ...]) -> Variable:
+    """The variable as equations over `dims` need it."""
+    model = pm.modelcontext(None)
+    own = tuple(model.named_vars_to_dims.get(variable.name, ()))
+    if own in {("mirna",), ("gene",)} and dims == ("edge",):
+        return variable[model[f"edge_{own[0]}"]]
+    if own and own != dims:
+        allowed = "'mirna', 'gene' or 'edge'" if dims == ("edge",) else repr(dims) if dims else "none"
+        raise InputError(f"The prior of {variable.name!r} has dims {own!r}, but the model can use only: {allowed}.")
+    if dims and variable.ndim == 0 and variable.name in model.named_vars:
+        return pt.broadcast_to(variable, [model.dim_lengths[dim] for dim in dims])
+    return variable
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, Variable):
+        return _formula(value)
+    if _is_prior(value):
+        return repr(value)
+    return np.array2string(np.asarray(value), separator=", ", threshold=8, formatter={"float": "{:g}".format})
+
+
+def _formula(variable: Variable) -> str:
+    """A parameter that depends on other variables, as a short formula in their names."""
+    if variable.name:
+        return variable.name
+    if variable.owner is None:
+        return _show(variable.data) if hasattr(variable, "data") else "?"
+    scalar_op = getattr(variable.owner.op, "scalar_op", None)
+    if scalar_op is None:  # indexing and broadcasting
+        return _formula(variable.owner.inputs[0])
+    parts = [_formula(part) for part in variable.owner.inputs]
+    if sign := {"add": "+", "sub": "-", "mul": "*", "true_div": "/"}.get(scalar_op.name):
+        return f" {sign} ".join(f"({part})" if " " in part else part for part in parts)
+    return f"{scalar_op.name}({', '.join(parts)})"

@@ -1,0 +1,61 @@
+"""The graphical model of Stingo et al. (2010)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from mirzoo.data.nuisance import nuisance_basis
+from mirzoo.data.study import Study
+from mirzoo.models.priors import Prior, Priors
+from mirzoo.models.terms import count_per_gene, expression, nuisance_directions, project_out, regulation
+
+
+def stingo(
+    study: Study,
+    priors: Mapping[str, Any] | None = None,
+    *,
+    candidates: str | None = None,
+    covariates: str | None = None,
+    factors: int = 0,
+    preprocess: str = "center",
+) -> pm.Model:
+    """Each gene is a regression on a few miRNAs, and sequence scores say which are likely (Stingo et al. 2010).
+
+    mrna[g, n] ~ Normal(-sum_m active[g, m] * effect[g, m] * mirna[m, n], noise[g])
+
+    The paper writes r for `active`, β for `effect` and σ for `noise` squared. `candidates="all"` takes every pair,
+    as the paper does. `covariates` is a formula, and `factors` a number of principal components to adjust for.
+    `preprocess` is "center", "standardize" or "none", which leaves the scores unscaled too.
+    """
+    study = study.replace(candidates=candidates) if candidates else study
+    scores = np.nan_to_num(study.pairs.scores) if preprocess == "none" else None
+    with study.model(scores) as model, Priors(priors) as prior:
+        x, y = expression(preprocess)
+
+        eta = prior("eta", -3, "log odds that a pair with no score is real", per="edge")
+        tau = Prior("Gamma", alpha=1.5, beta=0.2)
+        tau = prior("tau", tau, "log odds added by a source's top score", dims="source", support="non-negative")
+        active = pm.Bernoulli("active", logit_p=eta + model["scores"] @ tau, dims="edge")
+
+        delta = prior("delta", 3, "degrees of freedom of the noise prior", per="gene", support="positive")
+        d = prior("d", 0.2, "scale of the noise variance", per="gene", support="positive")
+        noise = Prior("InverseGamma", alpha=(delta + count_per_gene(active)) / 2, beta=d / 2, squared=True)
+        noise = prior("noise", noise, "sd of a gene around its regression", dims="gene", support="positive")
+
+        c = prior("c", 0.7, "mean effect, in units of the gene's noise", per="edge", support="positive")
+        effect = Prior("Exponential", scale=c * noise[model["edge_gene"]])
+        effect = prior("effect", effect, "fall of the gene per unit of the miRNA", dims="edge", support="positive")
+        slope = pm.Deterministic("slope", -effect, dims="edge")
+
+        baseline = 0
+        if covariates or factors:
+            z = nuisance_directions(nuisance_basis(study, covariates, factors))
+            loading = Prior("Normal", mu=0, sigma=5)
+            baseline = prior("loading", loading, "a covariate's effect on a gene", dims=("gene", "covariate")) @ z
+            x = project_out(x, z)  # the same model, with loadings that do not move when an edge does
+
+        mean = baseline + regulation(active * slope, x)
+        pm.Normal("mrna", mu=mean, sigma=noise[:, None], observed=y, dims=("gene", "sample"))
+    return model
