@@ -8,15 +8,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from mirzoo.errors import InputError, examples
+
 if TYPE_CHECKING:
     from mirzoo.data.study import Study
+
+MAX_PAIRS = 2_000_000
+
+
+class TooManyPairsError(InputError):
+    """The study has more than `MAX_PAIRS` candidates. A subset of it can still be fitted."""
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
     """Pairs sorted by gene, then miRNA. `edge_gene` indexes `genes` and `edge_mirna` indexes `mirnas`.
 
-    `scores` is edge × source, turned so that higher is stronger, and NaN where a source does not list the pair.
+    `scores` is edge × source, turned so that higher is stronger, and NaN where a source does not score the pair.
+    A pair listed several times has its strongest score. A source with no scores at all gives 1 to the pairs it lists,
+    and is left out if that is every pair.
     """
 
     genes: pd.Index
@@ -34,35 +44,77 @@ class Candidates:
         return pd.DataFrame({"mirna": self.mirnas[self.edge_mirna], "gene": self.genes[self.edge_gene]})
 
     def unit_scores(self) -> np.ndarray:
-        """Scores clipped at 0 and divided by their source's largest; 0 where absent."""
-        clipped = np.nan_to_num(self.scores).clip(0)
+        """Scores clipped at 0 and divided by their source's largest; 0 where absent.
+
+        Clipping would erase a source that is mostly negative, such as turned p-values, so its ranks are used instead.
+        """
+        scores = self.scores.copy()
+        negative = 2 * (scores < 0).sum(axis=0) > np.isfinite(scores).sum(axis=0)
+        scores[:, negative] = pd.DataFrame(scores[:, negative]).rank().to_numpy()
+        clipped = np.nan_to_num(scores).clip(0)
         top = clipped.max(axis=0)
         return clipped / np.where(top > 0, top, 1)
 
 
 def find_candidates(study: Study) -> Candidates:
     """List the study's pairs whose gene and miRNA are measured, vary and are asked about."""
-    genes, mirnas = _usable(study.mrna, study.only_genes), _usable(study.mirna, study.only_mirnas)
+    genes, mirnas = _usable(study.mrna, study.only_genes, "gene"), _usable(study.mirna, study.only_mirnas, "miRNA")
     rows = study.predictions
     if rows is None:
         rows = pd.DataFrame(columns=["mirna", "gene", "source", "score"])
     gene, mirna = genes.get_indexer(rows["gene"]), mirnas.get_indexer(rows["mirna"])
     measured = (gene >= 0) & (mirna >= 0)
-    listed = (gene * len(mirnas) + mirna)[measured]
-    every_pair = study.predictions is None or study.candidates == "all"
-    keys = np.arange(len(genes) * len(mirnas)) if every_pair else np.unique(listed)
+    listed = gene * len(mirnas) + mirna
+    if study.predictions is None or study.candidates == "all":
+        _check_size(len(genes) * len(mirnas))
+        keys = np.arange(len(genes) * len(mirnas))
+    else:
+        keys = np.unique(listed[measured])
+        _check_size(len(keys))
+    if not len(keys):
+        raise InputError(
+            "There are no candidate pairs: no prediction joins a miRNA and a gene that are measured and asked about.\n"
+            f"  miRNAs: predicted {examples(rows['mirna'].unique())}; measured {examples(mirnas)}\n"
+            f"  genes: predicted {examples(rows['gene'].unique())}; measured {examples(genes)}\n"
+            "Use the same kind of name, and the same species, in the predictions and the expression tables."
+        )
 
-    source, sources = pd.factorize(rows["source"])
-    sign = np.array([-1.0 if study.directions.get(name) == "lower" else 1.0 for name in sources])
-    scores = np.full((len(keys), len(sources)), np.nan)
-    oriented = rows["score"].to_numpy(float) * sign[source]
-    np.fmax.at(scores, (np.searchsorted(keys, listed), source[measured]), oriented[measured])
+    scores = {}
+    source, names = pd.factorize(rows["source"])
+    written = rows["score"].to_numpy(float)
+    for index, name in enumerate(names):
+        unscored = np.isnan(written[source == index]).all()
+        own = (source == index) & measured
+        oriented = -written[own] if study.directions.get(name) == "lower" else written[own]
+        column = np.full(len(keys), np.nan)
+        np.fmax.at(column, np.searchsorted(keys, listed[own]), 1.0 if unscored else oriented)
+        if not unscored or np.isnan(column).any():
+            scores[name] = column
 
     used_genes, edge_gene = np.unique(keys // len(mirnas), return_inverse=True)
     used_mirnas, edge_mirna = np.unique(keys % len(mirnas), return_inverse=True)
-    return Candidates(genes[used_genes], mirnas[used_mirnas], tuple(sources), edge_gene, edge_mirna, scores)
+    matrix = np.column_stack([np.empty((len(keys), 0)), *scores.values()])
+    return Candidates(genes[used_genes], mirnas[used_mirnas], tuple(scores), edge_gene, edge_mirna, matrix)
 
 
-def _usable(table: pd.DataFrame, only: tuple[str, ...] | None) -> pd.Index:
-    varies = np.ptp(table.to_numpy(float), axis=1) > 0
-    return table.index[varies if only is None else varies & table.index.isin(only)]
+def varies(table: pd.DataFrame) -> np.ndarray:
+    """Whether each row has more than one value."""
+    return np.ptp(table.to_numpy(float), axis=1) > 0
+
+
+def _usable(table: pd.DataFrame, only: tuple[str, ...] | None, kind: str) -> pd.Index:
+    names = table.index[varies(table) if only is None else varies(table) & table.index.isin(only)]
+    if names.empty:
+        raise InputError(
+            f"There are no candidate pairs: no {kind} {'' if only is None else 'that was asked about '}differs "
+            "between the samples. Repression shows only in values that vary."
+        )
+    return names
+
+
+def _check_size(pairs: int) -> None:
+    if pairs > MAX_PAIRS:
+        raise TooManyPairsError(
+            f"{pairs:,} candidate pairs are more than the limit of {MAX_PAIRS:,}. Give predictions, or stricter ones, "
+            "or ask about fewer features with `study.subset(genes=..., mirnas=...)` (--genes, --mirnas)."
+        )

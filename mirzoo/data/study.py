@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.candidates import Candidates, find_candidates
+from mirzoo.data import summary, validation
+from mirzoo.data.candidates import Candidates, TooManyPairsError, find_candidates, varies
+from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -23,7 +27,7 @@ class Study:
     Parameters
     ----------
     mrna, mirna
-        Log expression, features × samples, with the same sample names.
+        Log expression, features × samples, with no missing value. Samples are paired by name.
     predictions
         Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate.
     samples
@@ -35,7 +39,7 @@ class Study:
     only_genes, only_mirnas
         Limit the candidates to these names. The other rows stay, as background. See `subset`.
     notes
-        What was done to the files while reading them.
+        What was assumed, changed or left out on the way here, counted.
     """
 
     mrna: pd.DataFrame
@@ -48,9 +52,44 @@ class Study:
     only_mirnas: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.candidates not in ("predicted", "all"):
+            raise InputError(f"`candidates` is {self.candidates!r}. Choose 'predicted' or 'all'.")
+        notes = list(self.notes)
+        mrna, mirna = validation.check_expression(self.mrna, "mrna"), validation.check_expression(self.mirna, "mirna")
+        names = validation.shared_samples(mrna.columns, mirna.columns, notes)
+        self._set(mrna=mrna[names], mirna=mirna[names], directions=dict(self.directions or {}))
+        if self.samples is not None:
+            self._set(samples=validation.check_samples(self.samples, names, notes))
+        if self.predictions is not None:
+            self._set(predictions=validation.check_predictions(self.predictions))
+            validation.check_directions(self.directions, self.predictions["source"].dropna().unique())
+        if self.only_genes is not None:
+            self._set(only_genes=validation.check_known(self.only_genes, mrna.index, "genes"))
+        if self.only_mirnas is not None:
+            self._set(only_mirnas=validation.check_known(self.only_mirnas, mirna.index, "miRNAs"))
+        for kind, table in [("mRNA", self.mrna), ("miRNA", self.mirna)]:
+            if len(flat := table.index[~varies(table)]):
+                notes.append(
+                    f"{kind}: {len(flat):,} rows are constant over the {len(names)} samples, so are in no pair: "
+                    f"{examples(flat)}"
+                )
+        self._set(notes=tuple(dict.fromkeys(notes)))
+        with suppress(TooManyPairsError):  # raised again on use, so that `subset` can still cure it
+            _ = self.pairs
+
+    def _set(self, **values: object) -> None:
+        self.__dict__.update(values)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
     @cached_property
     def pairs(self) -> Candidates:
-        """The candidate pairs as index arrays, with their scores."""
+        """The candidate pairs as index arrays, with their scores. More than 2,000,000 are refused."""
         return find_candidates(self)
 
     def replace(self, **changes: object) -> Study:
@@ -59,9 +98,23 @@ class Study:
 
     def with_mirna_values(self, values: np.ndarray) -> Study:
         """A copy with other miRNA values and the same candidates, which are not searched for again."""
-        study = self.replace(mirna=pd.DataFrame(values, self.mirna.index, self.mirna.columns))
-        study.__dict__["pairs"] = self.pairs
+        mirna = pd.DataFrame(np.asarray(values), self.mirna.index, self.mirna.columns)
+        study = copy(self)
+        study._set(mirna=validation.check_expression(mirna, "mirna"), pairs=self.pairs)
         return study
+
+    def without_source(self, name: str) -> Study:
+        """A copy without one source's scores. The candidate pairs, and their order, stay the same."""
+        if self.predictions is None or name not in self.pairs.sources:
+            raise InputError(
+                f"{name!r} is not a prediction source. The sources are: {examples(self.pairs.sources, 20) or 'none'}."
+            )
+        rows = self.predictions
+        others = rows["source"] != name
+        return self.replace(
+            predictions=rows.assign(source=rows["source"].where(others), score=rows["score"].where(others)),
+            directions={source: direction for source, direction in self.directions.items() if source != name},
+        )
 
     def subset(
         self,
@@ -69,14 +122,14 @@ class Study:
         mirnas: Iterable[str] | None = None,
         samples: Iterable[str] | None = None,
     ) -> Study:
-        """Ask about fewer genes or miRNAs, or use fewer samples."""
+        """Ask about fewer genes or miRNAs, or use fewer samples. A list replaces any earlier one of its kind."""
         changes: dict[str, object] = {}
         if genes is not None:
-            changes["only_genes"] = tuple(genes)
+            changes["only_genes"] = genes
         if mirnas is not None:
-            changes["only_mirnas"] = tuple(mirnas)
+            changes["only_mirnas"] = mirnas
         if samples is not None:
-            names = list(samples)
+            names = list(validation.check_known(samples, self.mrna.columns, "samples"))
             changes |= {"mrna": self.mrna[names], "mirna": self.mirna[names]}
             changes["samples"] = None if self.samples is None else self.samples.loc[names]
         return self.replace(**changes)
@@ -86,6 +139,7 @@ class Study:
 
         The data are `edge_gene`, `edge_mirna`, `mrna_expression`, `mirna_expression` and `scores`, which default to
         `pairs.unit_scores()`. The `gene` and `mirna` coordinates hold the features that are in a candidate pair.
+        `source_scores` and `source_has_score` keep `pairs.scores` itself, for evaluation.
         """
         import pymc as pm
 
@@ -103,4 +157,6 @@ class Study:
             pm.Data("mrna_expression", self.mrna.loc[pairs.genes].to_numpy(float), dims=("gene", "sample"))
             pm.Data("mirna_expression", self.mirna.loc[pairs.mirnas].to_numpy(float), dims=("mirna", "sample"))
             pm.Data("scores", pairs.unit_scores() if scores is None else scores, dims=("edge", "source"))
+            pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))
+            pm.Data("source_has_score", np.isfinite(pairs.scores).astype("int8"), dims=("edge", "source"))
         return model

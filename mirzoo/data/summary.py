@@ -1,0 +1,48 @@
+"""A study in a few lines, as text and as HTML."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mirzoo.data.candidates import TooManyPairsError
+from mirzoo.errors import examples
+
+if TYPE_CHECKING:
+    from mirzoo.data.study import Study
+
+
+def as_text(study: Study) -> str:
+    facts = [f"  {label:<16}{value}" for label, value in _facts(study)]
+    notes = ["Notes", *(f"  - {note}" for note in study.notes)] if study.notes else []
+    return "\n".join(["Study", *facts, *notes])
+
+
+def as_html(study: Study) -> str:
+    left = 'style="text-align:left"'
+    rows = "".join(f"<tr><th {left}>{label}</th><td {left}>{escape(value)}</td></tr>" for label, value in _facts(study))
+    notes = "".join(f"<li>{escape(note)}</li>" for note in study.notes)
+    return f"<div><strong>Study</strong><table>{rows}</table>{f'<ul>{notes}</ul>' if notes else ''}</div>"
+
+
+def _facts(study: Study) -> list[tuple[str, str]]:
+    facts = [("Samples", f"{study.mrna.shape[1]:,}"), ("Measured", _features(len(study.mrna), len(study.mirna)))]
+    if study.samples is not None:
+        facts.append(("Sample table", examples(study.samples.columns, 10)))
+    try:
+        pairs = study.pairs
+    except TooManyPairsError as error:
+        return [*facts, ("Candidates", str(error))]
+    which = "all" if study.predictions is None or study.candidates == "all" else "predicted"
+    facts.append(("Candidates", f"{len(pairs):,} pairs ({which}) of {_features(len(pairs.genes), len(pairs.mirnas))}"))
+    for source, scores in zip(pairs.sources, pairs.scores.T, strict=True):
+        scored = scores[np.isfinite(scores)]
+        use = f"{study.directions.get(source, 'higher')} is stronger" if len(set(scored)) > 1 else "all scored alike"
+        facts.append(("Source", f"{source}: {len(scored):,} pairs, {use}"))
+    return facts
+
+
+def _features(genes: int, mirnas: int) -> str:
+    return f"{genes:,} gene{'s' * (genes != 1)} and {mirnas:,} miRNA{'s' * (mirnas != 1)}"
