@@ -1,0 +1,49 @@
+"""Whether a higher or a lower prediction score is the stronger."""
+
+from __future__ import annotations
+
+import re
+
+import pandas as pd
+
+from mirzoo.errors import InputError
+
+_NEGATIVE_IS_STRONG = re.compile(r"context|mirsvr|energy|\b(mfe|dd?g|delta ?g|pita|rnahybrid|cwcs|tcs)\b")
+_P_VALUE = re.compile(r"\b(adj ?)?([pq] ?val(ue)?s?|p ?adj\w*|fdr|p|q|e ?value)\b|pval")
+_MINUS_LOG = re.compile(r"log|\bln\b")
+
+
+def infer_direction(source: str, description: str, scores: pd.Series) -> str:
+    """Judge by the words that describe a source and the signs of its scores. Where the two disagree, ask."""
+
+    def ask(reason: str) -> InputError:
+        return InputError(
+            f"Is a higher or a lower score of {source!r} the stronger? {reason} (the scores run from "
+            f"{scores.min():g} to {scores.max():g}). Say which with `directions={{{source!r}: 'lower'}}` or 'higher' "
+            f"(--direction '{source}=lower')."
+        )
+
+    words = re.sub(r"[\W_]+", " ", description.casefold())
+    scores = scores.dropna()
+    if scores.nunique() < 2 and not (scores < 0).any():
+        return "higher"
+    negative = (scores < 0).sum() / (scores != 0).sum()
+    if "percentile" in words:
+        return "higher"
+    if _P_VALUE.search(words):
+        if _MINUS_LOG.search(words):
+            return "lower" if negative > 0.5 else "higher"
+        if not scores.between(0, 1).all():
+            raise ask("It is named like a p-value but is not one")
+        return "lower"
+    if _NEGATIVE_IS_STRONG.search(words):
+        if not negative:
+            raise ask("Such scores are stronger when more negative, but none of these is negative")
+        return "lower"
+    if negative > 0.75:
+        if "targetscan" in words.replace(" ", ""):
+            return "lower"
+        raise ask("Its name is not a known one, and it is mostly negative")
+    if re.search(r"\brank", words):
+        raise ask("Ranks can run either way")
+    return "higher"
