@@ -246,7 +246,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _separator(lines: list[str], path: Path) -> str:
     """The separator that cuts the most lines into the same number of cells; a space only if no other will do."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    agreement = {}
+    agreement: dict[str, int] = {}
     for separator in _SEPARATORS:
         width, count = Counter(len(_split(line, separator)) for line in reversed(lines)).most_common(1)[0]
         if width > 1 and not (separator == " " and agreement):

@@ -1,0 +1,208 @@
+"""How good a fit's ranking is, beside simple baselines: against validated pairs, and in samples it has not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mirzoo.data.candidates import Candidates
+from mirzoo.data.design import MIN_SAMPLES_LEFT, blocks, covariate_basis
+from mirzoo.data.names import feature_key, respell, respelling_note
+from mirzoo.data.nuisance import nuisance_basis
+from mirzoo.data.pair_lists import read_validated
+from mirzoo.data.study import Study
+from mirzoo.data.tables import Source
+from mirzoo.errors import InputError, examples
+from mirzoo.methods.baselines import baseline_scores
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+HELD_OUT_FACTORS = 4
+
+
+def evaluate(
+    fit: xr.DataTree,
+    validated: Source | None = None,
+    *,
+    held_out: Study | None = None,
+    covariates: str | None = None,
+    top: float = 0.02,
+    strong_only: bool = False,
+) -> pd.DataFrame:
+    """One row a method: `model`, the baselines and `random`. `attrs["notes"]` says what was counted.
+
+    Parameters
+    ----------
+    validated
+        Known targets, as a table with `mirna` and `gene`. Gives `average_precision`, `precision_at_top`, `enrichment`
+        (that precision over the base rate) and `relative_rank` (below 1, the model ranks known targets better).
+    held_out
+        Other samples, adjusted for `covariates`. Gives `held_out_z`, the mean association there of each method's top
+        pairs: the more negative, the better they replicate.
+    top
+        How many pairs are the top: a share below 1, or a number.
+    strong_only
+        Count only pairs with strong evidence as validated.
+    """
+    if validated is None and held_out is None:
+        raise InputError("There is nothing to evaluate against. Give validated pairs, held-out samples, or both.")
+    if not top > 0 or (top >= 1 and top % 1 != 0):
+        raise InputError(f"`top` is {top}. Give a share of the pairs, such as 0.02, or a whole number of them.")
+    pairs, mrna, mirna = _fitted_data(fit)
+    notes: list[str] = []
+    known = None if validated is None else _is_validated(pairs, validated, strong_only, notes)
+    z = None if held_out is None else _held_out_z(pairs, held_out, covariates, notes)
+    if held_out is not None and len(seen := held_out.mrna.columns.intersection(fit["constant_data"]["sample"].values)):
+        notes.append(f"{len(seen)} held-out samples are named like fitted ones, so may not be new: {examples(seen)}")
+
+    scores = baseline_scores(pairs, mrna, mirna).assign(random=np.nan)
+    scores.insert(0, "model", fit["edges"]["score"].to_numpy())
+    table = pd.DataFrame(index=scores.columns.rename("method"))
+    if known is not None:
+        ranks = scores.rank(ascending=False)[known]
+        table["average_precision"] = scores.apply(lambda column: average_precision(column, known))
+        table["precision_at_top"] = scores.apply(lambda column: mean_of_top(column, known, top))
+        table["enrichment"] = table["precision_at_top"] / known.mean()
+        table["relative_rank"] = ranks.apply(lambda other: average_relative_rank(ranks["model"], other))
+    if z is not None:
+        measured = np.isfinite(z)
+        table["held_out_z"] = scores[measured].apply(lambda column: mean_of_top(column, z[measured], top))
+    table.attrs["notes"] = [f"The top is {_top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs", *notes]
+    return table
+
+
+def replicate(
+    model: Callable[..., pm.Model],
+    study: Study,
+    *,
+    splits: int = 10,
+    seed: int = 0,
+    validated: Source | None = None,
+    covariates: str | None = None,
+    top: float = 0.02,
+    **model_options: Any,
+) -> pd.DataFrame:
+    """Fit a random half of the samples and `evaluate` in the other half; return the mean table over `splits`.
+
+    Each half gets the cheapest estimate (`quick_fit`). The pairs or blocks of a paired design stay together.
+    `held_out_z_sd` is the spread between splits. Other keywords go to the model function.
+    """
+    from mirzoo.inference import quick_fit
+
+    names = study.mrna.columns
+    if splits < 1 or len(names) < 2 * (MIN_SAMPLES_LEFT + 1):
+        raise InputError(
+            f"Replication needs at least 1 split and {2 * (MIN_SAMPLES_LEFT + 1)} samples, not {splits} and "
+            f"{len(names)}. With fewer samples, evaluate against validated pairs."
+        )
+    if covariates:
+        model_options["covariates"] = covariates
+    units = blocks(study, covariates)
+    units = np.arange(len(names)) if units is None else units
+    tables = []
+    for rng in np.random.default_rng(seed).spawn(splits):
+        fitted = rng.permutation(units.max() + 1)[units] % 2 == 0
+        fit = quick_fit(model(study.subset(samples=names[fitted]), **model_options), seed=int(rng.integers(2**31)))
+        held_out = study.subset(samples=names[~fitted])
+        tables.append(evaluate(fit, validated, held_out=held_out, covariates=covariates, top=top))
+    by_method = pd.concat(tables).groupby("method", sort=False)
+    return by_method.mean().assign(held_out_z_sd=by_method["held_out_z"].std())
+
+
+def average_precision(scores: pd.Series, known: np.ndarray) -> float:
+    """Tied pairs enter together, and unranked pairs last."""
+    from sklearn.metrics import average_precision_score
+
+    return float(average_precision_score(known, scores.rank(na_option="top")))
+
+
+def mean_of_top(scores: pd.Series, values: np.ndarray, top: float) -> float:
+    """The mean of `values` over the best-scored pairs. Pairs tied at the cut share the places left."""
+    size = _top_size(top, len(scores))
+    first, last = (scores.rank(method=end, ascending=False, na_option="bottom") for end in ("min", "max"))
+    return float(np.average(values, weights=((size - first + 1) / (last - first + 1)).clip(0, 1)))
+
+
+def average_relative_rank(ranks: pd.Series, other: pd.Series) -> float:
+    """Godsey et al. (2012): the mean ratio of two sorted lists of ranks, the longer cut to its best."""
+    first, second = np.sort(ranks.dropna()), np.sort(other.dropna())
+    shared = min(len(first), len(second))
+    return float(np.mean(first[:shared] / second[:shared])) if shared else np.nan
+
+
+def _top_size(top: float, pairs: int) -> int:
+    return min(pairs, max(1, round(top * pairs if top < 1 else top)))
+
+
+def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
+    data = fit["constant_data"]
+    pairs = Candidates(
+        genes=pd.Index(data["gene"].to_numpy()),
+        mirnas=pd.Index(data["mirna"].to_numpy()),
+        sources=tuple(map(str, data["source"].to_numpy())),
+        edge_gene=data["edge_gene"].to_numpy(),
+        edge_mirna=data["edge_mirna"].to_numpy(),
+        scores=np.where(data["source_has_score"], data["source_scores"], np.nan),
+    )
+    return pairs, data["mrna_expression"].to_numpy(), data["mirna_expression"].to_numpy()
+
+
+def _is_validated(pairs: Candidates, source: Source, strong_only: bool, notes: list[str]) -> np.ndarray:
+    listed = read_validated(source)
+    notes += listed.attrs["notes"]
+    if strong_only:
+        listed = listed[listed["strong"]]
+    if listed.empty:
+        raise InputError(
+            f"The validated table has no pair with {'strong' if strong_only else 'positive'} evidence. "
+            "Mark such pairs 'strong' or 'Functional MTI' in a column named 'evidence'."
+        )
+    spelled = []
+    for column, known in [("mirna", pairs.mirnas), ("gene", pairs.genes)]:
+        spelling = respell(listed[column].unique(), known, feature_key)
+        notes += respelling_note("Validated pairs", spelling)
+        spelled.append(listed[column].map(spelling).fillna(listed[column]))
+    found = pd.MultiIndex.from_frame(pairs.names()).isin(pd.MultiIndex.from_arrays(spelled))
+    if not found.any():
+        raise InputError(
+            f"None of the {len(listed):,} validated pairs is a candidate pair of this fit.\n"
+            f"  validated: {examples(listed['mirna'] + ' ' + listed['gene'])}\n"
+            f"  candidates: {examples(f'{mirna} {gene}' for mirna, gene in pairs.names().head(4).to_numpy())}\n"
+            "Use the same kind of name, and the same species, in both."
+        )
+    notes.append(f"{found.sum():,} of the {len(listed):,} validated pairs are candidates, and only those are counted")
+    return found
+
+
+def _held_out_z(pairs: Candidates, study: Study, covariates: str | None, notes: list[str]) -> np.ndarray:
+    """Each pair's Fisher z, adjusted for covariates and hidden factors; NaN if it is not measured or does not vary."""
+    n_samples = study.mrna.shape[1]
+    spare = n_samples - covariate_basis(study, covariates).shape[1] - MIN_SAMPLES_LEFT
+    factors = min(HELD_OUT_FACTORS, spare, n_samples // 4, len(study.mrna) // 10)
+    basis = nuisance_basis(study, covariates, factors)
+    genes, mirnas = _unit_residuals(study.mrna, pairs.genes, basis), _unit_residuals(study.mirna, pairs.mirnas, basis)
+    correlation = (genes @ mirnas.T)[pairs.edge_gene, pairs.edge_mirna]
+    z = np.arctanh(correlation.clip(-0.999999, 0.999999)) * np.sqrt(n_samples - basis.shape[1] - 2)
+    if np.isnan(z).all():
+        raise InputError(
+            f"No fitted pair is measured in the held-out samples, whose names are like {examples(study.mirna.index, 1)} "
+            f"and {examples(study.mrna.index, 1)}. Use the fit's: {examples(pairs.mirnas, 1)} and "
+            f"{examples(pairs.genes, 1)}."
+        )
+    notes.append(
+        f"{np.isfinite(z).sum():,} pairs vary in the {n_samples} held-out samples, adjusted for {factors} hidden factors"
+    )
+    return z
+
+
+def _unit_residuals(table: pd.DataFrame, names: pd.Index, basis: np.ndarray) -> np.ndarray:
+    spelling = respell(names, table.index, feature_key)
+    rows = table.reindex([spelling.get(name, name) for name in names]).to_numpy(float)
+    residuals = rows - rows @ basis @ basis.T
+    length = np.linalg.norm(residuals, axis=1)
+    return residuals / np.where(length > 1e-10 * np.linalg.norm(rows, axis=1), length, np.nan)[:, None]
