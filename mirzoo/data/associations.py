@@ -1,0 +1,125 @@
+"""What the `robust` model observes: each pair's adjusted association, on the scale of its miRNA's background."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from mirzoo.data.background import find_background, standardise
+from mirzoo.data.design import covariate_basis
+from mirzoo.data.factors import complement, count_components, find_modules, principal_axes, unit_rows
+from mirzoo.data.null import CEILING, Null, effect_sizes
+from mirzoo.data.study import Study
+from mirzoo.errors import InputError, examples
+
+
+@dataclass(frozen=True, eq=False)
+class Associations:
+    """Arrays over the edges or miRNAs of `study.pairs`."""
+
+    u: np.ndarray  # negative is repression
+    null: Null
+    scores: np.ndarray
+    slope: np.ndarray  # adjusted least squares, in the data's units
+    slope_margin: np.ndarray  # half of its 95% interval; infinite where the adjustment leaves no variation
+    mirna_correlation: np.ndarray  # after adjustment
+    components: int
+    has_module: np.ndarray
+    has_background: np.ndarray
+    by_rank: bool
+    samples_left: int
+    df: float
+
+    def register(self) -> tuple[Any, ...]:
+        """Add all of this to the current model as data, and return `(association, null_df, null_scale, sizes)`."""
+        import pymc as pm
+
+        model, sizes = pm.modelcontext(None), effect_sizes(self.u)
+        model.add_coords({"level": np.arange(len(sizes)), "other_mirna": model.coords["mirna"]})
+        pm.Data("slope", self.slope, dims="edge")
+        pm.Data("slope_low", self.slope - self.slope_margin, dims="edge")
+        pm.Data("slope_high", self.slope + self.slope_margin, dims="edge")
+        pm.Data("association", self.u, dims="edge")
+        pm.Data("mirna_correlation", self.mirna_correlation, dims=("mirna", "other_mirna"))
+        pm.Data("has_module", self.has_module.astype(int), dims="mirna")
+        pm.Data("has_background", self.has_background.astype(int), dims="mirna")
+        for name in ("components", "by_rank", "samples_left"):
+            pm.Data(name, np.array(getattr(self, name), int))
+        pm.Data("association_df", np.array(self.df))
+        return (
+            pm.Data("capped_association", np.minimum(self.u, CEILING), dims="edge"),
+            pm.Data("null_df", np.array(self.null.df)),
+            pm.Data("null_scale", np.array(self.null.scale)),
+            pm.Data("sizes", sizes, dims="level"),
+        )
+
+
+def associations(study: Study, covariates: str | None = None, factors: int | str = "auto") -> Associations:
+    """Adjust for covariates and hidden factors, then compare each pair with its miRNA's background.
+
+    `factors="auto"` chooses the number of principal components and also removes modules of targets. A number removes
+    that many components and nothing else.
+    """
+    background = find_background(study)
+    space = complement(covariate_basis(study, covariates))
+    genes, gene_length = _adjusted(study.mrna.to_numpy(float)[background.gene_rows], space)
+    mirnas, mirna_length = _adjusted(study.mirna.to_numpy(float), space)
+    asked = background.mirna_rows
+    if not mirnas[asked].any():
+        raise InputError(
+            f"The covariates {covariates!r} explain all the variation of {examples(study.pairs.mirnas)}, so nothing "
+            "is left to relate to the genes. Leave out the covariate that describes the miRNA's treatment."
+        )
+
+    axes = principal_axes(genes)[1]
+    genes, mirnas = genes @ axes * gene_length[:, None].astype(np.float32), mirnas @ axes
+    components = count_components(genes, mirnas[asked], background) if factors == "auto" else _checked(factors, genes)
+    genes, mirnas = genes[:, components:], mirnas[:, components:]
+    has_module = np.zeros(len(asked), bool)
+    if factors == "auto":
+        modules, has_module = find_modules(unit_rows(genes), unit_rows(mirnas), background)
+        if has_module.any():
+            space = complement(modules)
+            genes, mirnas = genes @ space, mirnas @ space
+
+    mirna_length = (mirna_length * np.linalg.norm(mirnas, axis=1))[asked][background.edge_mirna]
+    mirnas, n = unit_rows(mirnas[asked]), genes.shape[1]
+    u, null, by_rank, df, product = standardise(genes, mirnas, background)
+
+    square = np.vecdot(genes, genes)[background.edge_gene]
+    varies = (square > 0) & mirnas.any(axis=1)[background.edge_mirna]
+    mirna_length = np.where(varies, mirna_length, np.inf)
+    margin = stdtrit(n - 1, 0.975) * np.sqrt(np.maximum(square - product**2, 0) / (n - 1)) / mirna_length
+    return Associations(
+        u=u,
+        null=null,
+        scores=background.scores,
+        slope=product / mirna_length,
+        slope_margin=np.where(varies, margin, np.inf),
+        mirna_correlation=mirnas @ mirnas.T,
+        components=components,
+        has_module=has_module,
+        has_background=background.has_background,
+        by_rank=by_rank,
+        samples_left=n,
+        df=df,
+    )
+
+
+def _adjusted(table: np.ndarray, space: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows in the coordinates that the covariates leave, scaled to length 1, and their lengths before that."""
+    rows = table @ space
+    length = np.sqrt(np.vecdot(rows, rows))
+    varies = length > 1e-10 * np.sqrt(np.vecdot(table, table))
+    return (rows / np.where(varies, length, np.inf)[:, None]).astype(np.float32), length
+
+
+def _checked(factors: object, genes: np.ndarray) -> int:
+    most = max(min(genes.shape[1] - 3, len(genes) - 1), 0)
+    if not isinstance(factors, Integral) or not 0 <= int(factors) <= most:
+        raise InputError(f"factors must be 'auto' or a whole number from 0 to {most} for this study, not {factors!r}.")
+    return int(factors)

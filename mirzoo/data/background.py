@@ -1,0 +1,211 @@
+"""Each pair's association, measured against the same miRNA's with genes that it is not predicted to target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.special import digamma, ndtri, polygamma
+from scipy.stats import rankdata
+
+from mirzoo.data.candidates import Candidates
+from mirzoo.data.null import MOST_DF, Null, fit_null
+from mirzoo.data.study import Study
+
+FEWEST_BACKGROUND_GENES = 20
+FEWEST_SAMPLES_FOR_MOMENTS = 8
+_CELLS_AT_ONCE = 2**17
+_CELLS_FOR_NULL = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """What a study's predictions fix, whatever the miRNA values: found once, and shared by the controls.
+
+    The genes here are all that vary, asked about or not, and the miRNAs are those of `study.pairs`.
+    """
+
+    gene_rows: np.ndarray  # in study.mrna
+    mirna_rows: np.ndarray  # in study.mirna
+    edge_gene: np.ndarray
+    edge_mirna: np.ndarray
+    edges_by_mirna: np.ndarray
+    unpredicted: np.ndarray  # miRNA × gene
+    gene_weight: np.ndarray
+    count: np.ndarray  # each miRNA's effective number of background genes
+    scores: np.ndarray  # edge × source: percentile within the source, 0 where absent, centred
+
+    @property
+    def has_background(self) -> np.ndarray:
+        return self.count >= FEWEST_BACKGROUND_GENES
+
+
+class Standardised(NamedTuple):
+    u: np.ndarray
+    null: Null
+    by_rank: bool
+    df: float  # the samples left, plus what the other genes' variances are worth
+    product: np.ndarray  # of each pair's two rows
+
+
+_found: WeakKeyDictionary[Candidates, Background] = WeakKeyDictionary()
+
+
+def find_background(study: Study) -> Background:
+    pairs = study.pairs
+    if pairs not in _found:
+        _found[pairs] = _find_background(study)
+    return _found[pairs]
+
+
+def standardise(genes: np.ndarray, mirnas: np.ndarray, background: Background) -> Standardised:
+    """Turn the candidates' correlations into scores that follow one centred Student-t where nothing is repressed.
+
+    Both tables have a column per degree of freedom left. `genes` are in the data's units and `mirnas` of length 1 or 0.
+    A miRNA with too few background genes is measured against its positive associations, which repression cannot cause.
+    """
+    n, has_background = genes.shape[1], background.has_background
+    square = np.vecdot(genes, genes)
+    gene_varies, mirna_varies = square > 0, mirnas.any(axis=1)
+    prior_df, prior_square = _variance_prior(square[gene_varies], n)
+    length = np.sqrt(square + prior_square)
+    genes = genes / length[:, None]
+    gene_weight = background.gene_weight * gene_varies
+    # With few samples one component rules every gene, and a miRNA's background is far from bell-shaped.
+    by_rank = n < FEWEST_SAMPLES_FOR_MOMENTS and bool(has_background.any())
+    z_edge, rank_score = np.empty((2, len(background.edge_gene)))
+    total, total_square, first, second = np.empty((4, len(mirnas)))
+    stride = -(-len(genes) * len(mirnas) // _CELLS_FOR_NULL)
+    z_sample, weight_sample = np.empty((2, len(mirnas), len(genes[::stride])), np.float32)
+    bounds = np.searchsorted(background.edge_mirna[background.edges_by_mirna], np.arange(len(mirnas) + 1))
+
+    step = max(_CELLS_AT_ONCE // len(genes), 4)
+    for start in range(0, len(mirnas), step):
+        rows = slice(start, min(start + step, len(mirnas)))
+        z = fisher_z(mirnas[rows] @ genes.T, n + prior_df)
+        weight = background.unpredicted[rows] * gene_weight
+        lacking = ~has_background[rows]
+        weight[lacking] = z[lacking] > 0
+        weight[~mirna_varies[rows]] = 0
+        weighted = weight * z
+        total[rows], total_square[rows] = weight.sum(axis=1), np.vecdot(weight, weight)
+        first[rows], second[rows] = weighted.sum(axis=1), np.vecdot(weighted, z)
+        z_sample[rows], weight_sample[rows] = z[:, ::stride], weight[:, ::stride]
+        edges = background.edges_by_mirna[bounds[rows.start] : bounds[rows.stop]]
+        cells = background.edge_mirna[edges] - start, background.edge_gene[edges]
+        z_edge[edges] = z[cells]
+        if by_rank:
+            rank_score[edges] = _normal_scores(z, weight, cells)
+
+    count = total**2 / np.maximum(total_square, 1e-9)
+    total, has_background = np.maximum(total, 1e-9), has_background & (count > 2)
+    centre, spread = _centre_and_spread(first / total, second / total, count, has_background)
+    u = (z_edge - centre[background.edge_mirna]) / spread[background.edge_mirna]
+    null = Null(MOST_DF, 1.0)
+    if by_rank:
+        u = np.where(has_background[background.edge_mirna], rank_score, u)
+    elif weight_sample.any():
+        u_sample = (z_sample - centre[:, None].astype(np.float32)) / spread[:, None].astype(np.float32)
+        null = fit_null(u_sample, weight_sample)
+        if not has_background.any() or np.count_nonzero(weight_sample) < 200:
+            null = null._replace(scale=max(null.scale, float(1 / spread.min())))  # never narrower than chance
+    product = np.tanh(z_edge / np.sqrt(n + prior_df - 2)) * length[background.edge_gene]
+    return Standardised(u * gene_varies[background.edge_gene], null, by_rank, n + prior_df, product)
+
+
+def fisher_z(correlation: np.ndarray, n: float | np.ndarray) -> np.ndarray:
+    """Close to standard normal for unrelated rows with `n` degrees of freedom."""
+    return np.arctanh(np.clip(correlation, -0.999999, 0.999999)) * (n - 2) ** 0.5
+
+
+def _variance_prior(square: np.ndarray, n: int) -> tuple[float, float]:
+    """Degrees of freedom and sum of squares to add to each gene's own, from how alike the genes' variances are.
+
+    This is the moderated t (Smyth 2004): with few samples, a gene that happens to vary little no longer looks exact.
+    """
+    if len(square) < FEWEST_BACKGROUND_GENES:
+        return 0.0, 1e-30
+    log_square, grid = np.log(square, dtype=float), np.geomspace(50, 0.1, 40)
+    df = float(np.interp(log_square.var() - polygamma(1, n / 2), polygamma(1, grid / 2), grid))
+    return df, float(np.exp(log_square.mean() - digamma(n / 2) + digamma(df / 2)))
+
+
+def _centre_and_spread(
+    mean: np.ndarray, mean_square: np.ndarray, count: np.ndarray, has_background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each miRNA's null mean and standard deviation, shrunk toward the others' as far as its `count` is small."""
+    centre, variance = np.zeros_like(mean), np.ones_like(mean)
+    if (rows := has_background).any():
+        own_variance = np.maximum(mean_square[rows] - mean[rows] ** 2, 1e-6) * count[rows] / (count[rows] - 1)
+        centre[rows], uncertainty = _shrink(mean[rows], own_variance / count[rows])
+        variance[rows] = np.exp(_shrink(np.log(own_variance), 2 / count[rows])[0]) + uncertainty
+    if (rows := ~has_background).any():
+        log_square = np.log(np.maximum(mean_square[rows], 1e-2))
+        variance[rows] = np.exp(_shrink(log_square, 2 / np.maximum(count[rows], 1))[0]).clip(1)
+    return centre, np.sqrt(variance)
+
+
+def _shrink(estimate: np.ndarray, error_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Empirical Bayes means and their variances, with the spread between estimates found by moments."""
+    pooled = np.average(estimate, weights=1 / error_variance)
+    between = max(np.mean((estimate - pooled) ** 2 - error_variance), 0.0)
+    kept = between / (between + error_variance)
+    return pooled + kept * (estimate - pooled), kept * error_variance + (1 - kept) / np.sum(1 / error_variance)
+
+
+def _normal_scores(z: np.ndarray, weight: np.ndarray, cells: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """The normal quantile of each cell's weighted rank in its row, from a fine histogram."""
+    bins = 2048
+    position = ((z / (1 + np.abs(z)) + 1) * (bins / 2)).astype(np.intp)
+    position += bins * np.arange(len(z))[:, None]
+    mass = np.bincount(position.ravel(), weight.ravel(), len(z) * bins).reshape(len(z), bins)
+    below = (np.cumsum(mass, axis=1) - mass / 2).ravel()[position[cells]]
+    total = np.maximum(mass.sum(axis=1), 1e-9)
+    one_gene = np.maximum(np.vecdot(weight, weight), 1e-9) / total
+    return ndtri((below + one_gene[cells[0]] / 2) / (total + one_gene)[cells[0]])
+
+
+def _find_background(study: Study) -> Background:
+    pairs = study.pairs
+    gene_rows = np.flatnonzero(np.ptp(study.mrna.to_numpy(float), axis=1) > 0)
+    genes = study.mrna.index[gene_rows]
+    unpredicted = np.full((len(pairs.mirnas), len(genes)), study.predictions is not None)
+    regulators = np.zeros(len(genes))
+    if study.predictions is not None:
+        listed = study.predictions[["mirna", "gene"]].drop_duplicates()
+        gene, mirna = genes.get_indexer(listed["gene"]), pairs.mirnas.get_indexer(listed["mirna"])
+        regulators += np.bincount(gene[gene >= 0], minlength=len(genes))
+        asked = (gene >= 0) & (mirna >= 0)
+        unpredicted[mirna[asked], gene[asked]] = False
+
+    weight = _gene_weights(regulators)
+    count = np.array([weight[row].sum() ** 2 / max(np.sum(weight[row] ** 2), 1e-9) for row in unpredicted])
+    percentile = rankdata(pairs.scores, axis=0, nan_policy="omit") / np.isfinite(pairs.scores).sum(axis=0).clip(1)
+    scores = np.nan_to_num(percentile)
+    return Background(
+        gene_rows=gene_rows,
+        mirna_rows=study.mirna.index.get_indexer(pairs.mirnas),
+        edge_gene=genes.get_indexer(pairs.genes)[pairs.edge_gene],
+        edge_mirna=pairs.edge_mirna,
+        edges_by_mirna=np.argsort(pairs.edge_mirna, kind="stable"),
+        unpredicted=unpredicted,
+        gene_weight=weight.astype(np.float32),
+        count=count,
+        scores=scores - scores.mean(axis=0),
+    )
+
+
+def _gene_weights(regulators: np.ndarray) -> np.ndarray:
+    """Weights under which background genes have as many predicted regulators as candidates do.
+
+    Genes with many sites (long 3' UTRs) behave differently and are candidates more often. If the counts are negative
+    binomial with shape a, a gene with c other regulators is a candidate in proportion to c + a. Counts that vary no
+    more than by chance, as with a single miRNA, give equal weights.
+    """
+    mean, variance = regulators.mean(), regulators.var()
+    if variance <= mean:
+        return np.ones_like(regulators)
+    weight = regulators + mean**2 / (variance - mean)
+    return weight / weight.mean()

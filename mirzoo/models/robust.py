@@ -1,0 +1,50 @@
+"""The default model: is a pair more negative than its miRNA is with comparable genes that it does not target?"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pymc as pm
+
+from mirzoo.data.associations import associations
+from mirzoo.data.study import Study
+from mirzoo.models.priors import Prior, Priors
+
+
+def robust(
+    study: Study,
+    priors: Mapping[str, Any] | None = None,
+    *,
+    covariates: str | None = None,
+    factors: int | str = "auto",
+) -> pm.Model:
+    """Each pair's association is either like its miRNA's background or shifted down, and sequence says which is likely.
+
+    u[e] ~ StudentT(null_df, -shift[e], null_scale * sqrt(1 + (shift[e] / 3)²)),  shift = active * sizes[size]
+
+    `u` is the pair's partial correlation, standardised against genes that the miRNA is not predicted to target.
+    `covariates` is a formula over the sample table. `factors` is the number of hidden factors to adjust for.
+    """
+    data = associations(study, covariates, factors)
+    with study.model(data.scores) as model, Priors(priors) as prior:
+        u, null_df, null_scale, sizes = data.register()
+
+        eta = Prior("Normal", mu=-3, sigma=1.5)
+        eta = prior("eta", eta, "log odds that a pair with average scores is real", per="edge")
+        tau = Prior("LogNormal", mu=0, sigma=0.5)
+        tau = prior(
+            "tau", tau, "log odds from a source's worst score to its best", dims="source", support="non-negative"
+        )
+        activity = Prior("Normal", mu=0, sigma=0.7)
+        activity = prior("activity", activity, "log odds added to all pairs of a miRNA", dims="mirna")
+        log_odds = eta + activity[model["edge_mirna"]] + model["scores"] @ tau
+        active = pm.Bernoulli("active", logit_p=log_odds, dims="edge")
+
+        preference = Prior("Normal", mu=0, sigma=2)
+        preference = prior("size_preference", preference, "log weight of each size of effect", dims="level")
+        weights = pm.Deterministic("weights", pm.math.softmax(preference), dims="level")
+        size = pm.Categorical("size", p=weights, dims="edge")
+
+        shift = active * sizes[size]
+        spread = null_scale * pm.math.sqrt(1 + (shift / 3) ** 2)
+        pm.StudentT("u", nu=null_df, mu=-shift, sigma=spread, observed=u, dims="edge")
+    return model
