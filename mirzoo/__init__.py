@@ -1,0 +1,46 @@
+"""Which microRNAs repress which genes in your samples, and how sure you can be."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that reading a file or asking for --help does not wait for PyMC.
+_HOMES = {
+    "errors": ["InputError", "UnsupportedModelError"],
+    "data": ["Study", "read_study", "read_expression", "read_predictions"],
+    "data.simulate": ["Simulation", "simulate_stingo"],
+    "data.simulate_robust": ["simulate_study"],
+    "models.priors": ["Prior", "Priors"],
+    "models.describe": ["describe_priors", "model_graph"],
+    "models.prior_files": ["read_priors", "read_prior_choices"],
+    "inference": ["fit", "save", "load", "draws", "SweepStep", "AddDeleteSwapStep"],
+    "diagnostics.analyze": ["analyze"],
+    "diagnostics.comparison": ["compare", "log_likelihood"],
+    "diagnostics.controls": ["controls"],
+    "diagnostics.edges": ["edges"],
+    "diagnostics.evaluation": ["evaluate"],
+    "diagnostics.mirnas": ["mirnas"],
+    "diagnostics.plots": ["plot_prior_predictive", "plot_sensitivity"],
+    "diagnostics.power_scaling": ["power_scaling"],
+    "diagnostics.predictive": ["prior_predictive", "posterior_predictive"],
+    "diagnostics.replication": ["replicate"],
+    "diagnostics.rivals": ["groups"],
+    "diagnostics.sensitivity": ["sensitivity", "surviving_calls"],
+    "diagnostics.summary": ["summarize"],
+    "diagnostics.verdict": ["diagnose"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_PACKAGES = ["data", "diagnostics", "inference", "methods", "models"]
+
+__all__ = [*_HOME_OF, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOME_OF:
+        return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,8 @@
+"""Fits any `pm.Model` that was opened with `study.model()`. Nothing here knows a model by name."""
+
+from mirzoo.inference.files import load, save
+from mirzoo.inference.fitting import fit, quick_fit
+from mirzoo.inference.result import draws
+from mirzoo.inference.steps import AddDeleteSwapStep, SweepStep
+
+__all__ = ["AddDeleteSwapStep", "SweepStep", "draws", "fit", "load", "quick_fit", "save"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, Self
@@ -85,6 +86,8 @@ class Priors:
             check_support(name, variable, support)
         variable.tag.prior = {"prior": _show(prior), "meaning": meaning, "chosen": name in self._chosen}
         self._declared[name] = variable
+        if dims and variable.ndim == 0:  # another library's prior, with one value for all
+            return pt.broadcast_to(variable, [pm.modelcontext(None).dim_lengths[dim] for dim in _as_tuple(dims)])
         return _aligned(variable, _as_tuple(dims or per))
 
     def __enter__(self) -> Self:
@@ -122,10 +125,13 @@ def _create(name: str, prior: Any, dims: tuple[str, ...]) -> Variable:
     coords = pm.modelcontext(None).coords
     if isinstance(prior, Prior):
         if unknown := [dim for dim in prior.dims if dim not in coords]:
-            raise InputError(f"The prior of {name!r} has the dimension {unknown[0]!r}. Choose from: {', '.join(coords)}.")
+            raise InputError(
+                f"The prior of {name!r} has the dimension {unknown[0]!r}. Choose from: {', '.join(coords)}."
+            )
         return prior.create_variable(name, dims)
     if hasattr(prior, "create_variable"):
-        return prior.create_variable(name)
+        takes_dims = dims and "dims" in inspect.signature(prior.create_variable).parameters
+        return prior.create_variable(name, dims=dims) if takes_dims else prior.create_variable(name)
     if hasattr(prior, "to_pymc"):
         return prior.to_pymc(name, dims=dims or None)
     shape = [len(coords[dim]) for dim in dims]
@@ -163,8 +169,6 @@ def _aligned(variable: Variable, dims: tuple[str, ...]) -> Variable:
     if own and own != dims:
         allowed = "'mirna', 'gene' or 'edge'" if dims == ("edge",) else repr(dims) if dims else "none"
         raise InputError(f"The prior of {variable.name!r} has dims {own!r}, but the model can use only: {allowed}.")
-    if dims and variable.ndim == 0 and variable.name in model.named_vars:
-        return pt.broadcast_to(variable, [model.dim_lengths[dim] for dim in dims])
     return variable
 
 

@@ -1,0 +1,153 @@
+"""One chain: its sampler, and what is kept of its draws."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from mirzoo.inference.engines.base import Draw, Engine
+from mirzoo.inference.graph.lowering import sigmoid
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.parallel import stop_requested
+from mirzoo.inference.running import BatchMeans, Thinned, compact
+
+_MOST_TRACED = 32  # scalars; with the totals, what fits into one of ArviZ's figures
+_MOST_KEPT = 250  # thinned draws a chain
+_WIDE_BUDGET, _COMPLETE_BUDGET = 4_000_000, 16_000_000  # values a fit
+
+
+class Storage:
+    """Which variables are kept at every draw (`traced`), thinned (`wide`), or only in the few `complete` draws."""
+
+    def __init__(self, graph: ModelGraph, chains: int, keep: int | None) -> None:
+        structure = graph.structure
+        named = [name for name in structure.deterministics if "edge" not in structure.dims.get(name, ())]
+        values = graph.example | dict(zip(named, graph.values(*named)(graph.example), strict=True))
+        size = {name: value.size for name, value in values.items() if value.size}
+        on_edges = {name for name in structure.free if "edge" in structure.dims.get(name, ())}
+
+        def is_feature(name: str) -> bool:
+            return not {"gene", "mirna"}.isdisjoint(structure.dims.get(name, ()))
+
+        others = sorted(
+            (name for name in size if name not in on_edges), key=lambda name: (is_feature(name), size[name])
+        )
+        n_traced = np.searchsorted(np.cumsum([size[name] for name in others]), _MOST_TRACED, side="right")
+        self.traced, self.wide = others[:n_traced], others[n_traced:]
+        self.averaged = [name for name in self.wide if name in structure.free and is_feature(name)][:6]
+        self.complete = [name for name in values if name in size]
+
+        def uses_edges(name: str) -> bool:
+            return name in structure.value and not structure.variables_in(structure.value[name]).isdisjoint(on_edges)
+
+        self.every_draw_needs_edges = any(map(uses_edges, others))
+        self.slope_needs_edges = uses_edges("slope")
+        self.slope_varies = "slope" in structure.value and bool(structure.variables_in(structure.value["slope"]))
+
+        def affordable(names: list[str], budget: int) -> int:
+            return int(np.clip(budget // (chains * max(sum(map(size.__getitem__, names)), 1)), 10, _MOST_KEPT))
+
+        self.n_wide = affordable(self.wide, _WIDE_BUDGET)
+        self.n_complete = keep or affordable(self.complete, _COMPLETE_BUDGET)
+
+
+class Chain:
+    def __init__(self, engine: Engine, storage: Storage, seed: np.random.SeedSequence, tune: int) -> None:
+        self._graph = graph = engine.graph
+        self._engine, self._storage, self._tune, self._steps = engine, storage, tune, 0
+        rng, self._record_rng = map(np.random.default_rng, seed.spawn(2))
+        self._sampler = engine.sampler(rng, tune)
+        self._point = self._sampler.start(graph.random_point(rng))
+
+        self._summarised = [*storage.traced, *storage.wide]
+        self._values = graph.values(*self._summarised)
+        self._slope = graph.values("slope") if storage.slope_varies else None
+        self._prior_log_odds = graph.prior_log_odds_function() if graph.indicator else None
+        self._prior: tuple[np.ndarray | None, np.ndarray] = None, np.zeros(0)
+
+        self.n_draws = 0
+        self.trace: defaultdict[str, list[np.ndarray | float]] = defaultdict(list)
+        self.stats: defaultdict[str, list[float]] = defaultdict(list)
+        self.sums: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(graph.n_edges))
+        self.batches = BatchMeans(graph.n_edges)
+        self.wide = Thinned(storage.wide, storage.n_wide)
+        self.kept = Thinned(graph.structure.free, storage.n_complete)
+
+    def advance(self, steps: int, report: Callable[[], None]) -> Self:
+        for _ in range(steps):
+            if stop_requested():
+                break
+            draw = self._sampler.step(self._point)
+            self._point, self._steps = draw.point, self._steps + 1
+            if self._steps > self._tune:
+                self._record(draw)
+            report()
+        return self
+
+    def record_unfinished(self) -> None:
+        """Give a chain that was stopped while warming up one draw to show."""
+        self._record(self._sampler.step(self._point))
+
+    def check_parameters(self) -> None:
+        self._graph.check_parameters(self._point)
+
+    def _record(self, draw: Draw) -> None:
+        storage, point, indicator = self._storage, draw.point, self._graph.indicator
+        slope_from_point = self._slope is not None and draw.slope_moments is None
+        stale = self._engine.sums_out and slope_from_point and storage.slope_needs_edges
+        if stale or storage.every_draw_needs_edges:
+            point = self._sampler.complete(point, self._record_rng)
+
+        values = dict(zip(self._summarised, self._values(point), strict=True))
+        for name in storage.traced:
+            self.trace[name].append(values[name])
+        for name in storage.averaged:
+            self.trace[f"mean_{name}"].append(values[name].mean())
+        for name, value in draw.stats.items():
+            self.stats[name].append(value)
+        self.wide.add(values)
+        self.kept.add(point)
+        self.n_draws += 1
+
+        if indicator and draw.probability is not None:
+            self.trace["n_active"].append((draw.probability if self._engine.sums_out else point[indicator]).sum())
+            self._record_probability(draw.probability, draw.complement, point)
+        if draw.slope_moments is not None:
+            self._record_slope(draw.probability, *draw.slope_moments)
+        elif self._slope is not None:
+            [slope] = self._slope(point)
+            exact_weight = self._engine.sums_out and not stale
+            self._record_slope(
+                point[indicator] if indicator and not exact_weight else draw.probability, slope, slope**2
+            )
+
+    def _record_probability(self, probability: np.ndarray, complement: np.ndarray | None, point: Point) -> None:
+        assert self._prior_log_odds is not None
+        self.sums["probability"] += probability
+        self.sums["complement"] += 1 - probability if complement is None else complement
+        self.batches.add(probability)
+        [log_odds] = self._prior_log_odds(point)
+        if log_odds is not self._prior[0]:
+            with np.errstate(over="ignore"):
+                self._prior = log_odds, sigmoid(log_odds)
+        self.sums["prior"] += self._prior[1]
+
+    def _record_slope(self, weight: np.ndarray | None, mean: np.ndarray, mean_square: np.ndarray) -> None:
+        weight = np.ones(len(mean)) if weight is None else weight
+        self.sums["weight"] += weight
+        self.sums["slope"] += weight * mean
+        self.sums["slope_square"] += weight * mean_square
+        if mean.max() > 0:
+            self.sums["rising"] += weight * (mean > 0)
+
+    def complete_draws(self, count: int) -> list[Point]:
+        """Thinned draws of every free variable, and of the deterministics that are not per edge."""
+        names, example = self._storage.complete, self._graph.example
+        values, draws = self._graph.values(*names), []
+        for kept in self.kept.spread(count):
+            point = {name: value.astype(example[name].dtype) for name, value in kept.items()}
+            draws.append(
+                dict(zip(names, map(compact, values(self._sampler.complete(point, self._record_rng))), strict=True))
+            )
+        return draws

@@ -1,0 +1,101 @@
+"""Whether the chains have converged: the rule that stops a fit, and the figures behind its verdict."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+MOST_R_HAT, LEAST_ESS = 1.03, 200
+# Thousands of per-gene values, on thinned draws, pass a tighter limit by chance alone.
+MOST_WIDE_R_HAT = 1.15
+NOTABLE = 0.1  # the probability above which a pair's Monte Carlo error counts
+MOST_TYPICAL_MCSE, LARGE_MCSE, MOST_SHARE_OF_LARGE = 0.015, 0.05, 0.01
+
+_WORST_SHOWN = 5
+_FEWEST_DRAWS = 8
+
+
+def variable_table(groups: Mapping[str, Any]) -> pd.DataFrame:
+    """ArviZ's diagnostics for each scalar of `posterior`, and for the worst few of each variable of `wide`."""
+    rows = {}
+    for group in ("posterior", "wide"):
+        for variable in groups[group].data_vars.values() if group in groups else ():
+            values = variable.to_numpy().reshape(*variable.shape[:2], -1).astype(float)
+            for position in range(values.shape[2]) if group == "posterior" else _worst(values):
+                rows[_label(variable, position)] = _diagnostics(values[..., position]) | {"thinned": group == "wide"}
+    columns = ["mean", "sd", "mcse", "ess_bulk", "r_hat", "thinned"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).astype({"thinned": bool})
+
+
+def _worst(values: np.ndarray) -> np.ndarray:
+    """The positions whose half-chains differ most. ArviZ's own figures would take a minute on all genes."""
+    half = values.shape[1] // 2
+    if half < 2:
+        return np.arange(min(values.shape[2], _WORST_SHOWN))
+    halves = np.concatenate([values[:, :half], values[:, -half:]])
+    ratio = halves.mean(axis=1).var(axis=0) / (halves.var(axis=1).mean(axis=0) + 1e-300)
+    return np.argsort(-ratio)[:_WORST_SHOWN]
+
+
+def _label(variable: xr.DataArray, position: int) -> str:
+    indices = np.unravel_index(position, variable.shape[2:])
+    names = [str(variable[dim][index].item()) for dim, index in zip(variable.dims[2:], indices, strict=True)]
+    return f"{variable.name}[{', '.join(names)}]" if names else str(variable.name)
+
+
+def _diagnostics(values: np.ndarray) -> dict[str, float]:
+    from arviz_stats.base import array_stats
+
+    row = {"mean": values.mean(), "sd": values.std(), "mcse": np.nan, "ess_bulk": np.nan, "r_hat": np.nan}
+    if values.shape[1] < _FEWEST_DRAWS or np.ptp(values) <= 1e-12 * np.abs(values).max():
+        return row
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a chain that never moved
+        row |= {"mcse": float(array_stats.mcse(values)), "ess_bulk": float(array_stats.ess(values, method="bulk"))}
+        return row | ({"r_hat": float(array_stats.rhat(values))} if len(values) > 1 else {})
+
+
+def edge_figures(groups: Mapping[str, Any]) -> dict[str, float]:
+    """How well the chains agree on the pairs' probabilities. Empty for a model without indicators."""
+    if "edges" not in groups or "probability" not in groups["edges"]:
+        return {}
+    edges = groups["edges"]
+    by_chain, mcse = edges["chain_probability"].to_numpy(), edges["mcse"].to_numpy()
+    notable = mcse[by_chain.max(axis=0) > NOTABLE]
+    comparable = len(by_chain) > 1 and np.ptp(by_chain, axis=1).min() > 0
+    return {
+        "chain_correlation": float(np.corrcoef(by_chain).min()) if comparable else np.nan,
+        "largest_difference": float(np.ptp(by_chain, axis=0).max()) if len(by_chain) > 1 else np.nan,
+        "notable_pairs": len(notable),
+        "typical_mcse": float(np.sqrt(np.mean(notable**2))) if len(notable) else 0.0,
+        "largest_mcse": float(mcse.max()),
+        "uncertain_pairs": int((notable > LARGE_MCSE).sum()),
+    }
+
+
+def shortfalls(variables: pd.DataFrame, edges: Mapping[str, float]) -> list[str]:
+    """The ways in which the run falls short that more draws could cure."""
+    found = []
+    disagreeing = variables["r_hat"][variables["r_hat"] > np.where(variables["thinned"], MOST_WIDE_R_HAT, MOST_R_HAT)]
+    if len(disagreeing):
+        worst = disagreeing.idxmax()
+        limit = MOST_WIDE_R_HAT if variables["thinned"][worst] else MOST_R_HAT
+        found.append(
+            f"The chains disagree on {worst}: R-hat is {disagreeing.max():.3g}, above {limit}{_also(disagreeing)}."
+        )
+    scarce = variables["ess_bulk"][(variables["ess_bulk"] < LEAST_ESS) & ~variables["thinned"]]
+    if len(scarce):
+        found.append(
+            f"{scarce.idxmin()} has {scarce.min():.0f} effective draws, fewer than {LEAST_ESS}{_also(scarce)}."
+        )
+    if edges and edges["typical_mcse"] > MOST_TYPICAL_MCSE:
+        found.append(f"The probabilities' Monte Carlo error is {edges['typical_mcse']:.3f}, above {MOST_TYPICAL_MCSE}.")
+    if edges and edges["uncertain_pairs"] > MOST_SHARE_OF_LARGE * edges["notable_pairs"]:
+        found.append(f"{edges['uncertain_pairs']} pairs have a Monte Carlo error above {LARGE_MCSE}.")
+    return found
+
+
+def _also(values: pd.Series) -> str:
+    return f" (and {len(values) - 1} more)" if len(values) > 1 else ""

@@ -1,0 +1,103 @@
+"""The `edges` group of a fit, from the chains' running sums."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from mirzoo.inference.chain import Chain
+from mirzoo.inference.graph.model_graph import ModelGraph
+
+_TINY = 1e-300
+_TAIL = 0.025
+_BLOCK = 20_000  # edges at a time, where each needs a row of samples
+
+
+def probabilities(chains: Sequence[Chain]) -> xr.Dataset:
+    """The probabilities and their Monte Carlo error, which is all that the stopping rule needs."""
+    if "probability" not in chains[0].sums:
+        return xr.Dataset()
+    n_draws = sum(chain.n_draws for chain in chains)
+    probability = np.minimum(_total(chains, "probability") / n_draws, 1)
+    # Batches of all chains around their common mean, so that chains which disagree show up as error.
+    batches = [(chain.batches.length, mean) for chain in chains for mean in chain.batches.means()]
+    spread = sum(length * (mean - probability) ** 2 for length, mean in batches)
+    mcse = np.sqrt(spread / (len(batches) - 1) / n_draws) if len(batches) > 1 else np.full_like(probability, np.nan)
+    by_chain = [np.minimum(chain.sums["probability"] / chain.n_draws, 1) for chain in chains]
+    return xr.Dataset(
+        {
+            "probability": ("edge", probability),
+            "chain_probability": (("chain", "edge"), by_chain),
+            "mcse": ("edge", mcse),
+        }
+    )
+
+
+def summarize_edges(graph: ModelGraph, chains: Sequence[Chain]) -> xr.Dataset:
+    """One standard set of columns, whatever the model and engine."""
+    columns = _effects(graph, chains)
+    two_sided = "rising" in chains[0].sums and bool(_total(chains, "rising").any())
+    if "probability" in chains[0].sums:
+        on, off = _total(chains, "probability"), _total(chains, "complement")
+        prior = _total(chains, "prior") / sum(chain.n_draws for chain in chains)
+        log_odds = _log(on) - _log(off)
+        columns |= {"prior_probability": prior, "log_bayes_factor": log_odds - _log(prior) + _log(1 - prior)}
+        columns["score"] = log_odds
+        if two_sided:  # an edge that raises its gene is no evidence of repression
+            rising = np.minimum(_total(chains, "rising") / np.maximum(_total(chains, "weight"), _TINY), 1) * on
+            columns["score"] = _log(on - rising) - _log(off + rising)
+    else:
+        with np.errstate(all="ignore"):
+            columns["score"] = -columns["effect"] / (columns["effect_high"] - columns["effect_low"]) * 2 * 1.96
+    columns["correlation"] = _correlation(graph)
+
+    coords = graph.model.coords
+    names = {
+        "edge": np.arange(graph.n_edges),
+        "mirna": ("edge", np.array(coords["mirna"], object)[graph.edge_mirna]),
+        "gene": ("edge", np.array(coords["gene"], object)[graph.edge_gene]),
+    }
+    edges = probabilities(chains).assign({name: ("edge", values) for name, values in columns.items()})
+    return edges.assign_coords(names).assign_attrs(two_sided=int(two_sided))
+
+
+def _total(chains: Sequence[Chain], name: str) -> np.ndarray:
+    return np.sum([chain.sums[name] for chain in chains], axis=0)
+
+
+def _log(values: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(values, _TINY))
+
+
+def _effects(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, np.ndarray]:
+    """The model's `slope` given the edge, with a 95% interval."""
+    columns = {"effect": "slope", "effect_low": "slope_low", "effect_high": "slope_high"}
+    if "weight" not in chains[0].sums:  # the slope is data, if the model has one
+        return {
+            column: graph.values(name)(graph.example)[0]
+            if name in graph.structure.value
+            else np.full(graph.n_edges, np.nan)
+            for column, name in columns.items()
+        }
+    with np.errstate(all="ignore"):
+        weight = _total(chains, "weight")
+        mean = _total(chains, "slope") / weight
+        variance = np.maximum(_total(chains, "slope_square") / weight - mean**2, 1e-12 * mean**2)
+        if any("rising" in chain.sums for chain in chains):
+            half_width = special.ndtri(1 - _TAIL) * np.sqrt(variance)
+            low, high = mean - half_width, mean + half_width
+        else:  # a gamma with these moments: exponential for a weak edge, normal for a strong one, never crossing zero
+            low, high = (variance / mean * special.gammaincinv(mean**2 / variance, q) for q in (1 - _TAIL, _TAIL))
+    return dict(zip(columns, (mean, low, high), strict=True))
+
+
+def _correlation(graph: ModelGraph) -> np.ndarray:
+    def unit_rows(table: np.ndarray) -> np.ndarray:
+        centred = table - table.mean(axis=1, keepdims=True)
+        with np.errstate(all="ignore"):
+            return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+
+    mirna, gene = map(unit_rows, graph.values("mirna_expression", "mrna_expression")({}))
+    blocks = [slice(start, start + _BLOCK) for start in range(0, graph.n_edges, _BLOCK)]
+    return np.concatenate([np.einsum("en,en->e", mirna[graph.edge_mirna[b]], gene[graph.edge_gene[b]]) for b in blocks])

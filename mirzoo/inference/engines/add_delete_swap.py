@@ -1,0 +1,132 @@
+"""Add, delete and swap moves for all genes at once, accepted on the model's own per-gene density."""
+
+import numpy as np
+
+from mirzoo.inference.engines.base import Draw, Engine, Sampler
+from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves, InactiveDraws
+from mirzoo.inference.graph.density import agree, gene_density, require_by_gene
+from mirzoo.inference.graph.lowering import sigmoid
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+
+
+class AddDeleteSwap(Engine):
+    name = "add_delete_swap"
+    description = "add/delete/swap Metropolis"
+    is_fallback = True
+    tune = 500
+    first_draws = 1000
+    most_draws = 20_000
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        self.indicator, free = graph.require_indicator(), graph.structure.free
+        self.effects = [name for name in free if name != self.indicator and self._matters_only_if_active(name)]
+        require_by_gene(graph, [self.indicator, *self.effects])
+        discrete_effects = [name for name in self.effects if not graph.structure.is_continuous(name)]
+        others = [name for name in free if name not in {self.indicator, *discrete_effects}]
+        self.blocks = ContinuousBlocks(graph, others, self.effects)
+
+    def _matters_only_if_active(self, name: str) -> bool:
+        graph, structure = self.graph, self.graph.structure
+        if not graph.is_on(name, "edge") or name in structure.terms_with([self.indicator]):
+            return False
+        rng = np.random.default_rng(2)
+        others = graph.terms(*(term for term in structure.terms_with([name]) if term != name))
+        for share in (0.0, 0.3, 0.7):
+            here = graph.random_point(rng, share)
+            changed = np.where(here[self.indicator], here[name], graph.draws(name)(here, rng)[0])
+            if not all(map(agree, others(here), others(here | {name: changed}))):
+                return False
+        return True
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _AddDeleteSwapSampler(self, rng, tune)
+
+
+class _AddDeleteSwapSampler(Sampler):
+    """Inactive effects are fresh draws from their prior, so an add proposes an effect along with the edge."""
+
+    def __init__(self, engine: AddDeleteSwap, rng: np.random.Generator, tune: int) -> None:
+        self._graph = graph = engine.graph
+        self._indicator, self._effects, self._rng = engine.indicator, engine.effects, rng
+        terms = graph.structure.terms_with([engine.indicator, *engine.effects])
+        self._density = gene_density(graph, terms)
+        self._density_without_slab = gene_density(graph, [term for term in terms if term not in engine.effects])
+        self._move_others = ContinuousMoves(engine.blocks, rng, tune)
+        self._redraw = InactiveDraws(graph, engine.effects)
+        self._n_candidates = np.diff(graph.first_edge)
+        self._genes = np.flatnonzero(self._n_candidates)
+        self._next_flip = rng.integers(2**31, size=len(self._genes))
+        self._probability: np.ndarray | None = None
+
+    def step(self, point: Point) -> Draw:
+        """One sweep: as many proposals as there are edges, then the continuous variables."""
+        point = self._redraw(point, self._rng)
+        probability = (point[self._indicator] if self._probability is None else self._probability).astype(float)
+        [density] = self._density(point)
+        rounds, moved = -(-self._graph.n_edges // len(self._genes)), 0
+        with np.errstate(all="ignore"):
+            for _ in range(rounds):
+                flip = self._rng.random() < 0.5
+                genes, edges, proposal = self._flip(point) if flip else self._swap(point)
+                [proposed] = self._density(proposal)
+                change = np.nan_to_num(proposed - density, nan=-np.inf)[genes]
+                if flip:  # the edge's conditional probability: smoother to average than the indicator
+                    probability[edges[0]] = sigmoid(np.where(point[self._indicator][edges[0]], -change, change))
+                accepted = -self._rng.standard_exponential(len(genes)) < change
+                point = _keep(point, proposal, edges[:, accepted])
+                density = density.copy()
+                density[genes[accepted]] = proposed[genes[accepted]]
+                moved += accepted.sum()
+            point = self._move_others(self._renew_effects(point))
+        self._probability = probability
+        return Draw(point, probability, stats={"acceptance": moved / (rounds * len(self._genes))})
+
+    def _flip(self, point: Point) -> tuple[np.ndarray, np.ndarray, Point]:
+        """Add or delete each gene's next edge, in turn."""
+        self._next_flip += 1
+        edges = self._graph.first_edge[self._genes] + self._next_flip % self._n_candidates[self._genes]
+        active = point[self._indicator].copy()
+        active[edges] = 1 - active[edges]
+        return self._genes, edges[None], point | {self._indicator: active}
+
+    def _swap(self, point: Point) -> tuple[np.ndarray, np.ndarray, Point]:
+        """Exchange an active and an inactive edge in each gene. Half the time the effect moves along."""
+        active = point[self._indicator] > 0
+        on, off = self._pick(active), self._pick(~active)
+        genes = np.flatnonzero((on >= 0) & (off >= 0))
+        edges, proposal = np.stack([on[genes], off[genes]]), dict(point)
+        for name in [self._indicator, *(self._effects if self._rng.random() < 0.5 else [])]:
+            proposal[name] = point[name].copy()
+            proposal[name][edges] = point[name][edges[::-1]]
+        return genes, edges, proposal
+
+    def _pick(self, eligible: np.ndarray) -> np.ndarray:
+        """One eligible edge of each gene, uniformly; -1 where there is none."""
+        positions = np.append(np.flatnonzero(eligible), -1)
+        bounds = np.searchsorted(positions[:-1], self._graph.first_edge)
+        counts = np.diff(bounds)
+        return positions[np.where(counts, bounds[:-1] + (self._rng.random(len(counts)) * counts).astype(int), -1)]
+
+    def _renew_effects(self, point: Point) -> Point:
+        """Offer one active edge of each gene a new effect from its prior: the only move of a discrete one."""
+        if not self._effects:
+            return point
+        edges = self._pick(point[self._indicator] > 0)
+        genes = np.flatnonzero(edges >= 0)
+        proposal = _keep(point, point | self._redraw.from_prior(point, self._rng), edges[genes])
+        change = self._density_without_slab(proposal)[0] - self._density_without_slab(point)[0]
+        return _keep(point, proposal, edges[genes[-self._rng.standard_exponential(len(genes)) < change[genes]]])
+
+    def complete(self, point: Point, rng: np.random.Generator) -> Point:
+        return self._redraw(point, rng)
+
+
+def _keep(point: Point, proposal: Point, edges: np.ndarray) -> Point:
+    """The point, with the proposal's values at these edges."""
+    kept = dict(point)
+    for name, proposed in proposal.items():
+        if proposed is not point[name]:
+            kept[name] = point[name].copy()
+            kept[name][edges] = proposed[edges]
+    return kept

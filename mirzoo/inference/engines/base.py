@@ -1,0 +1,55 @@
+"""What `fit` asks of an engine."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+
+
+@dataclass
+class Draw:
+    """One iteration of a chain. The arrays are over edges, and their means over draws estimate the posterior's."""
+
+    point: Point
+    probability: np.ndarray | None = None  # None if the model has no indicators
+    complement: np.ndarray | None = None  # 1 - probability, where the engine knows it more precisely
+    slope_moments: tuple[np.ndarray, np.ndarray] | None = None  # mean and mean square, given that the edge is active
+    stats: dict[str, float] = field(default_factory=dict)
+
+
+class Sampler(ABC):
+    """One chain's moves and tuning. The first `tune` steps may adapt."""
+
+    def start(self, point: Point) -> Point:
+        """Where the chain starts, given a random point."""
+        return point
+
+    @abstractmethod
+    def step(self, point: Point) -> Draw:
+        """Move. Variables that the engine integrates out may be stale, before and after."""
+
+    def complete(self, point: Point, rng: np.random.Generator) -> Point:
+        """The point with those variables drawn afresh, given the rest: a draw from the model's whole posterior."""
+        return point
+
+
+class Engine(ABC):
+    """Constructing an engine checks the model, and raises UnsupportedModelError unless it would be exact."""
+
+    name: ClassVar[str]
+    description: ClassVar[str]
+    is_fallback: ClassVar[bool] = False
+    tune: ClassVar[int] = 300
+    first_draws: ClassVar[int] = 400
+    most_draws: ClassVar[int] = 10_000
+    samples: ClassVar[bool] = True
+    sums_out: ClassVar[bool] = False  # if so, its points hold stale indicators
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.graph = graph
+
+    @abstractmethod
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler: ...

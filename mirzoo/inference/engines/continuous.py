@@ -1,0 +1,82 @@
+"""Moves the continuous variables that an indicator engine does not update itself."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.graph.density import axes_key, by_gene, edge_terms, why_not_by_gene
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.unbounded import Unbounded, total
+from mirzoo.inference.kernels.hamiltonian import Hamiltonian
+
+
+class ContinuousBlocks:
+    """The variables `names`, split into those that belong to genes and those that genes share.
+
+    `dropped` are the edge variables that are integrated out where the edge is off. Conditioning on them instead would
+    be valid, but thousands of unused effects would pin down the noise and the slab's parameters.
+    """
+
+    def __init__(self, graph: ModelGraph, names: Sequence[str], dropped: Sequence[str]) -> None:
+        self.graph, self.dropped, names = graph, tuple(dropped), graph.moving(names)
+        for name in names:
+            if not graph.structure.is_continuous(name):
+                raise UnsupportedModelError(f"it has no move for the discrete variable {name!r}")
+        self.local = [name for name in names if name in graph.gene_axes]
+        if self.local and why_not_by_gene(graph, self.local):
+            self.local = [name for name in self.local if name in dropped or not why_not_by_gene(graph, [name])]
+        self.shared = [name for name in names if name not in self.local]
+
+
+class ContinuousMoves:
+    """One chain's Hamiltonian moves on both blocks."""
+
+    def __init__(self, blocks: ContinuousBlocks, rng: np.random.Generator, tune: int) -> None:
+        self._rng = rng
+        self._moves = [
+            _Block(blocks, names, names is blocks.local, tune) for names in (blocks.local, blocks.shared) if names
+        ]
+
+    def __call__(self, point: Point) -> Point:
+        for move in self._moves:
+            point = move(point, self._rng)
+        return point
+
+
+class _Block:
+    def __init__(self, blocks: ContinuousBlocks, names: Sequence[str], local: bool, tune: int) -> None:
+        self._graph, self._dropped = graph, dropped = blocks.graph, blocks.dropped
+        terms = partial(edge_terms, graph, graph.structure.terms_with(names), dropped)
+        key = ("by gene", dropped, axes_key(graph)) if local else ("total", dropped)
+        self._block = block = Unbounded(graph, names, key, terms, partial(by_gene, graph) if local else total)
+        group = np.zeros(block.size, int)
+        if local:
+            group = np.concatenate([graph.gene_of(*pair).ravel() for pair in zip(names, block.shapes, strict=True)])
+        self._kernel = Hamiltonian(group, graph.n_genes if local else 1, tune)
+
+    def __call__(self, point: Point, rng: np.random.Generator) -> Point:
+        block, free = self._block, None
+        if self._graph.indicator and not set(block.names).isdisjoint(self._dropped):
+            active = point[self._graph.indicator] > 0
+            parts = zip(block.names, block.shapes, strict=True)
+            free = np.concatenate(
+                [active if name in self._dropped else np.ones(shape, bool).ravel() for name, shape in parts]
+            )
+        position = self._kernel.move(block.position(point), partial(block.density, rest=point), rng, free)
+        return block.point(position, point)
+
+
+class InactiveDraws:
+    """Draws the dropped edge variables from their prior wherever the edge is off, which is their exact conditional."""
+
+    def __init__(self, graph: ModelGraph, dropped: Sequence[str]) -> None:
+        self._indicator, self._dropped, self._draw = graph.require_indicator(), dropped, graph.draws(*dropped)
+
+    def from_prior(self, point: Point, rng: np.random.Generator) -> Point:
+        return dict(zip(self._dropped, self._draw(point, rng), strict=True))
+
+    def __call__(self, point: Point, rng: np.random.Generator) -> Point:
+        active = point[self._indicator]
+        return point | {name: np.where(active, point[name], new) for name, new in self.from_prior(point, rng).items()}

@@ -1,0 +1,36 @@
+"""The posterior mode of a block of continuous variables, and the normal approximation around it."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import minimize
+
+from mirzoo.inference.graph.model_graph import Point
+from mirzoo.inference.graph.unbounded import Unbounded
+
+_MOST_DIMENSIONS = 3000  # the Hessian costs a gradient per dimension, and memory by the square
+
+
+def find_mode(block: Unbounded, rest: Point) -> np.ndarray | None:
+    """The mode, or None if the search ends elsewhere, as it does in the neck of a hierarchical prior's funnel."""
+
+    def objective(position: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = block.density(position, rest)
+        return (-float(value), -gradient) if np.isfinite(value + gradient.sum()) else (1e300, np.zeros_like(gradient))
+
+    options = {"maxiter": 1000, "maxcor": 30, "ftol": 1e-13, "gtol": 1e-2}
+    result = minimize(objective, block.position(rest), jac=True, method="L-BFGS-B", options=options)
+    return result.x if result.fun < 1e300 and np.abs(result.jac).max() < 1 else None
+
+
+def laplace(block: Unbounded, rest: Point) -> tuple[np.ndarray, np.ndarray] | None:
+    """The mode, and a matrix that turns standard normals into the approximation's spread; None if there is none."""
+    mode = find_mode(block, rest) if block.size <= _MOST_DIMENSIONS else None
+    if mode is None:
+        return None
+    step, (_, gradient) = 1e-5, block.density(mode, rest)
+    hessian = np.array([gradient - block.density(mode + step * unit, rest)[1] for unit in np.eye(block.size)]) / step
+    try:
+        factor = np.linalg.cholesky((hessian + hessian.T) / 2)
+    except np.linalg.LinAlgError:
+        return None
+    return mode, solve_triangular(factor, np.eye(block.size), lower=True).T

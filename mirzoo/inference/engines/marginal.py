@@ -1,0 +1,154 @@
+"""The density of a model's continuous variables, with its indicators summed out exactly."""
+
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+from pytensor.graph.basic import Variable
+
+from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines.base import Draw
+from mirzoo.inference.graph.density import agree
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.structure import substitute
+from mirzoo.inference.graph.unbounded import Unbounded
+
+_MOST_CATEGORIES = 64
+_SUMMED = "summed out"
+
+
+class Marginal:
+    """For edges that are independent given the continuous variables. Each may also have one categorical variable.
+
+    A model without discrete variables is its own marginal.
+    """
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.graph, structure = graph, graph.structure
+        self.continuous = graph.moving(filter(structure.is_continuous, structure.free))
+        self.discrete = [name for name in structure.free if not structure.is_continuous(name)]
+        self.category, self.n_categories = self._find_category()
+        self.evidence = [name for name in structure.terms_with(self.discrete) if name not in self.discrete]
+        for name in self.evidence:
+            if graph.gene_axes.get(name) != ("edge", 0) or structure.terms[name].ndim != 1:
+                raise UnsupportedModelError(f"the edges are not independent: {name!r} is not a term per edge")
+        if self.discrete:
+            self._compare_with_model()
+
+    def _find_category(self) -> tuple[str | None, int]:
+        graph, structure = self.graph, self.graph.structure
+        others = [name for name in self.discrete if name != graph.indicator]
+        for name in self.discrete:
+            if structure.variables_in(*structure.distribution[name].owner.inputs) & set(self.discrete):
+                raise UnsupportedModelError(f"the prior of {name!r} depends on another discrete variable")
+        if not others:
+            return None, 1
+        name = others[-1]
+        if (
+            graph.indicator
+            and len(others) == 1
+            and graph.is_on(name, "edge")
+            and structure.is_family(name, pm.Categorical)
+        ):
+            [weights] = graph.function(("parameters", name), lambda: structure.parameters(name))(graph.example)
+            if weights.shape[-1] <= _MOST_CATEGORIES:
+                return name, weights.shape[-1]
+        raise UnsupportedModelError(f"it cannot sum out {name!r}")
+
+    def block(self) -> Unbounded:
+        return Unbounded(self.graph, self.continuous, ("marginal", self.n_categories), self._terms)
+
+    def _terms(self) -> dict[str, Variable]:
+        summed = {*self.discrete, *self.evidence}
+        terms = {name: term for name, term in self.graph.structure.terms.items() if name not in summed}
+        if self.discrete:
+            off, on, shift = self._joint
+            terms[_SUMMED] = pt.log(off + on).sum() + shift.sum()
+        return terms
+
+    @cached_property
+    def _tables(self) -> tuple[Variable, Variable, Variable, Variable]:
+        """Category × edge evidence with the edge off and on, both over exp(shift); the shift; the categories' weights.
+
+        Where the evidence has no free continuous variable, these are computed once for the whole fit.
+        """
+        structure = self.graph.structure
+        zeros = pt.zeros_like(structure.value["edge_gene"])
+        evidence = pt.add(zeros + 0.0, *(structure.terms[name] for name in self.evidence))
+
+        def at(*states: int) -> Variable:
+            values = (structure.value[name] for name in (self.graph.indicator, self.category) if name)
+            swap = {value: (zeros + state).astype(value.dtype) for value, state in zip(values, states, strict=False)}
+            return substitute([evidence], swap)[0]
+
+        off, on = (pt.stack([at(state, category) for category in range(self.n_categories)]) for state in (0, 1))
+        shift = disconnected_grad(pt.maximum(off.max(axis=0), on.max(axis=0)))
+        weights = pt.atleast_2d(structure.parameters(self.category)[0]).T if self.category else pt.ones((1, 1))
+        return pt.exp(off - shift), pt.exp(on - shift), shift, weights
+
+    @cached_property
+    def _joint(self) -> tuple[Variable, Variable, Variable]:
+        """Each edge's joint probability of its data and being off, and on, over exp(shift); and the shift."""
+        off, on, shift, weights = self._tables
+        p = pt.sigmoid(self.graph.prior_log_odds())
+        if weights.broadcastable[1]:
+            off, on = weights[:, 0] @ off, weights[:, 0] @ on
+        else:
+            off, on = (weights * off).sum(axis=0), (weights * on).sum(axis=0)
+        # `off` may underflow, and p may round to 0 or 1; the logarithm of the sum must stay finite.
+        return (1 - p) * off + 1e-300, p * on, disconnected_grad(shift)
+
+    def conditional(self) -> "Conditional":
+        return Conditional(self)
+
+    def _compare_with_model(self) -> None:
+        graph, rng = self.graph, np.random.default_rng(3)
+        own = graph.terms(*self.discrete, *self.evidence)
+        conditional, edges = self.conditional(), np.arange(graph.n_edges)
+        for share in (0.0, 0.1, 0.5, 1.0):
+            point = graph.random_point(rng, share)
+            state = point[graph.require_indicator()] * self.n_categories + (
+                point[self.category] if self.category else 0
+            )
+            table, shift = conditional.table(point)
+            with np.errstate(divide="ignore"):
+                ours, theirs = np.log(table[state, edges]), sum(own(point)) - shift
+            if not agree(ours[theirs > -600], theirs[theirs > -600], shift[theirs > -600]):
+                raise UnsupportedModelError("at a random point one edge's density depends on another edge")
+
+
+class Conditional:
+    """The discrete variables given the continuous ones. Use one per chain."""
+
+    def __init__(self, marginal: Marginal) -> None:
+        self._marginal, graph = marginal, marginal.graph
+        self._any_discrete = {name: graph.example[name] for name in marginal.discrete}  # only their shapes are read
+        if marginal.discrete:
+            self._joint = graph.function(("joint", marginal.n_categories), lambda: marginal._joint[:2])
+            self._table = graph.function(("state table", marginal.n_categories), self._table_graphs)
+
+    def _table_graphs(self) -> list[Variable]:
+        off, on, shift, weights = self._marginal._tables
+        log_odds = self._marginal.graph.prior_log_odds()
+        return [pt.concatenate([pt.sigmoid(-log_odds) * weights * off, pt.sigmoid(log_odds) * weights * on]), shift]
+
+    def table(self, point: Point) -> list[np.ndarray]:
+        """State × edge joint probabilities over exp(shift), the off states first; and the shift."""
+        return self._table(point | self._any_discrete)
+
+    def draw(self, point: Point, stats: dict[str, float]) -> Draw:
+        if not self._marginal.discrete:
+            return Draw(point, stats=stats)
+        off, on = self._joint(point | self._any_discrete)
+        return Draw(point, on / (off + on), off / (off + on), stats=stats)
+
+    def complete(self, point: Point, rng: np.random.Generator) -> Point:
+        marginal = self._marginal
+        if not marginal.discrete:
+            return point
+        cumulative = self.table(point)[0].cumsum(axis=0)
+        state = (cumulative[:-1] < rng.random(cumulative.shape[1]) * cumulative[-1]).sum(axis=0)
+        names = filter(None, [marginal.graph.indicator, marginal.category])
+        return point | dict(zip(names, np.divmod(state, marginal.n_categories), strict=False))

@@ -1,0 +1,134 @@
+"""PyMC's NUTS on the continuous variables, after any indicators are summed out."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pymc as pm
+from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt
+
+from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines.base import Draw, Engine, Sampler
+from mirzoo.inference.engines.laplace import laplace
+from mirzoo.inference.engines.marginal import Marginal
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+
+TARGET_ACCEPTANCE = 0.85
+
+
+class MarginalEngine(Engine):
+    """Samples in coordinates that the Laplace approximation, where there is one, makes round."""
+
+    tune = 200
+    first_draws = 200
+    most_draws = 4000
+    sums_out = True
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        self.marginal = Marginal(graph)
+        self.approximation = laplace(self.marginal.block(), graph.example) if self.marginal.continuous else None
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return self._sampler(rng, tune) if self.marginal.continuous else MarginalSampler(self.marginal)
+
+    def _sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _NutsSampler(self, rng, tune)
+
+
+class SumOut(MarginalEngine):
+    name = "sum_out"
+    description = "NUTS with the indicators summed out"
+
+    def __init__(self, graph: ModelGraph) -> None:
+        graph.require_indicator()
+        super().__init__(graph)
+
+
+class Nuts(MarginalEngine):
+    name = "nuts"
+    description = "NUTS"
+    tune = 500
+
+    def __init__(self, graph: ModelGraph) -> None:
+        for name in graph.structure.free:
+            if not graph.structure.is_continuous(name):
+                raise UnsupportedModelError(f"{name!r} is discrete")
+        super().__init__(graph)
+
+
+class MarginalSampler(Sampler):
+    """Stays where it is: enough when no continuous variable is free."""
+
+    def __init__(self, marginal: Marginal) -> None:
+        self.conditional = marginal.conditional()
+
+    def step(self, point: Point) -> Draw:
+        return self.conditional.draw(point, {})
+
+    def complete(self, point: Point, rng: np.random.Generator) -> Point:
+        return self.conditional.complete(point, rng)
+
+
+class RoundSampler(MarginalSampler):
+    """Keeps its own position, `z`, in the round coordinates."""
+
+    def __init__(self, engine: MarginalEngine, rng: np.random.Generator) -> None:
+        super().__init__(engine.marginal)
+        self.block, self.rest, self.rng = engine.marginal.block(), engine.graph.example, rng
+        self.approximation = engine.approximation
+
+    def start(self, point: Point) -> Point:
+        overdispersed = 1.5 * self.rng.standard_normal(self.block.size)
+        self.z = self.block.position(point) if self.approximation is None else overdispersed
+        return self.point_at(self.z)
+
+    def position(self, z: np.ndarray) -> np.ndarray:
+        return z if self.approximation is None else self.approximation[0] + self.approximation[1] @ z
+
+    def point_at(self, z: np.ndarray) -> Point:
+        return self.block.point(self.position(z), self.rest)
+
+
+class _NutsSampler(RoundSampler):
+    def __init__(self, engine: MarginalEngine, rng: np.random.Generator, tune: int) -> None:
+        super().__init__(engine, rng)
+        self._steps_to_tune, size = tune, self.block.size
+        # The approximation counts as many draws when the metric adapts: a short warm-up would only add noise to it.
+        weight, window = (10, 101) if self.approximation is None else (100, tune + 1)
+        metric = QuadPotentialDiagAdapt(
+            size,
+            np.zeros(size),
+            np.ones(size),
+            weight,
+            adaptation_window=window,
+            discard_window=20,
+            rng=rng.spawn(1)[0],
+        )
+        # NUTS takes a ready density in place of a compiled one; its model only gives the vector a name.
+        density = SimpleNamespace(
+            _pytensor_function=self._density, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64"
+        )
+        with pm.Model(model=None):
+            self._nuts = pm.NUTS(
+                [pm.Flat("z", shape=size)],
+                logp_dlogp_func=density,
+                initial_point={"z": np.zeros(size)},
+                potential=metric,
+                target_accept=TARGET_ACCEPTANCE,
+                step_scale=1.0,
+                rng=rng.spawn(1)[0],
+            )
+
+    def _density(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, gradient = self.block.density(self.position(z), self.rest)
+        return value, gradient if self.approximation is None else gradient @ self.approximation[1]
+
+    def step(self, point: Point) -> Draw:
+        if self._steps_to_tune == 0:
+            self._nuts.stop_tuning()
+        self._steps_to_tune -= 1
+        with np.errstate(all="ignore"):
+            moved, [stats] = self._nuts.step({"z": self.z})
+        self.z = moved["z"]
+        kept = {"diverging": stats["diverging"], "energy": stats["energy"], "n_steps": stats["tree_size"]}
+        return self.conditional.draw(self.point_at(self.z), kept)

@@ -1,0 +1,40 @@
+"""PyMC's own step methods: valid for any model, and far too slow for more than a few hundred edges."""
+
+import numpy as np
+import pymc as pm
+from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
+
+from mirzoo.inference.engines.base import Draw, Engine, Sampler
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.pymc_point import PyMCPoints
+from mirzoo.inference.graph.structure import preparing
+
+
+class Stock(Engine):
+    name = "pymc"
+    description = "stock PyMC steps"
+    tune = 1000
+    first_draws = 1000
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _StockSampler(self.graph, rng, tune)
+
+
+class _StockSampler(Sampler):
+    def __init__(self, graph: ModelGraph, rng: np.random.Generator, tune: int) -> None:
+        self._points, self._indicator, self._steps_to_tune = PyMCPoints(graph), graph.indicator, tune
+        with preparing:
+            given, chosen = assign_step_methods(graph.model, None, methods=pm.STEP_METHODS)
+            start = self._points.transformed(graph.example)
+            steps = instantiate_steppers(graph.model, given, chosen, initial_point=start)
+        self._step = pm.CompoundStep(steps if isinstance(steps, list) else [steps])
+        self._step.setup_chain(rng, tune, 0)
+
+    def step(self, point: Point) -> Draw:
+        if self._steps_to_tune == 0:
+            self._step.stop_tuning()
+        self._steps_to_tune -= 1
+        values, stats = self._step.step(self._points.transformed(point))
+        point = self._points.natural(values)
+        probability = point[self._indicator].astype(float) if self._indicator else None
+        return Draw(point, probability, stats={"diverging": any(each.get("diverging") for each in stats)})

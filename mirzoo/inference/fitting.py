@@ -1,0 +1,165 @@
+"""`fit`: choose an engine, and run its chains until they agree."""
+
+import json
+import logging
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+
+from mirzoo.errors import InputError, UnsupportedModelError
+from mirzoo.inference.chain import Chain, Storage
+from mirzoo.inference.convergence import edge_figures, shortfalls, variable_table
+from mirzoo.inference.engines import choose_engine
+from mirzoo.inference.engines.base import Engine
+from mirzoo.inference.graph.model_graph import ModelGraph
+from mirzoo.inference.parallel import available_cores, parallel_map, single_threaded_blas
+from mirzoo.inference.progress import progress_bar
+from mirzoo.inference.result import assemble, interim
+
+_log = logging.getLogger("mirzoo")
+
+_TURN = 100  # steps a chain takes before the next gets its core, so that all have draws when Ctrl-C comes
+_FEWEST_EDGES_FOR_THREADS = 10_000  # below it the time goes to the interpreter, which threads only fight over
+_QUICK_TUNE = _QUICK_DRAWS = 150
+
+type Seed = int | np.random.SeedSequence | None
+
+
+def fit(
+    model: pm.Model,
+    *,
+    seed: Seed = None,
+    engine: str | None = None,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    max_draws: int | None = None,
+    keep: int | None = None,
+    progress: bool = True,
+) -> xr.DataTree:
+    """Fit a model with the fastest engine that is exact for it. On Ctrl-C, return the draws so far.
+
+    Parameters
+    ----------
+    seed
+        The same seed gives the same fit, on any number of cores. The fit records the seed, given or not.
+    engine
+        `"sweep"`, `"sum_out"`, `"add_delete_swap"`, `"nuts"`, `"blackjax"`, `"mode"` or `"pymc"`.
+    draws
+        Draws a chain. By default the chains run until they converge or reach `max_draws`.
+    tune
+        Warm-up steps a chain, which are not kept.
+    keep
+        Complete draws to keep from each chain, for predictive checks. By default up to 250, fewer for large models.
+    """
+    _check_counts(1, draws=draws, chains=chains, cores=cores, max_draws=max_draws, keep=keep)
+    _check_counts(0, tune=tune)
+    with single_threaded_blas():
+        chosen, refusals = choose_engine(ModelGraph(model), engine)
+        if chosen.is_fallback and refusals:
+            _log.warning(f"Using {chosen.description}, which is general but slower: {refusals['sweep']}.")
+        return _Run(chosen, refusals, seed, chains, tune, keep, cores, progress).finish(draws, max_draws)
+
+
+def quick_fit(model: pm.Model, *, seed: Seed = None) -> xr.DataTree:
+    """The cheapest estimate of the edges' probabilities: at the mode if they sum out, otherwise from a short chain."""
+    with single_threaded_blas():
+        graph = ModelGraph(model)
+        try:
+            chosen, refusals = choose_engine(graph, "mode")
+        except UnsupportedModelError:
+            chosen, refusals = choose_engine(graph)
+        result = _Run(chosen, refusals, seed, 1, _QUICK_TUNE, 1, 1, False).finish(_QUICK_DRAWS, None)
+    if result.attrs["stopped"] == "interrupted":
+        raise KeyboardInterrupt
+    return result
+
+
+def _check_counts(least: int, **counts: object) -> None:
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and int(count) >= least):
+            raise InputError(f"{name} must be a whole number, {least} or more, not {count!r}.")
+
+
+def _seed_number(seed: Seed) -> int:
+    if seed is None or isinstance(seed, np.random.SeedSequence):
+        return int((seed or np.random.SeedSequence()).generate_state(1)[0])
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+    return int(seed)
+
+
+class _Run:
+    def __init__(
+        self,
+        engine: Engine,
+        refusals: dict[str, str],
+        seed: Seed,
+        n_chains: int,
+        tune: int | None,
+        keep: int | None,
+        cores: int | None,
+        progress: bool,
+    ) -> None:
+        self._engine, self._refusals, self._seed, self._progress = engine, refusals, _seed_number(seed), progress
+        self._tune = 0 if not engine.samples else engine.tune if tune is None else tune
+        seeds = np.random.SeedSequence(self._seed).spawn(n_chains if engine.samples else 1)
+        storage = Storage(engine.graph, len(seeds), keep)
+        self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
+        self._cores = cores or (available_cores() if engine.graph.n_edges >= _FEWEST_EDGES_FOR_THREADS else 1)
+
+    def finish(self, draws: int | None, max_draws: int | None) -> xr.DataTree:
+        engine, chains = self._engine, self._chains
+        try:
+            stopped = self._sample(draws if engine.samples else 1, max_draws or engine.most_draws)
+        except KeyboardInterrupt:
+            stopped, chains = "interrupted", _with_draws(chains)
+        attributes = {
+            "engine": engine.name,
+            "engine_description": engine.description,
+            "refusals": json.dumps(self._refusals),
+            "seed": self._seed,
+            "tune": self._tune,
+            "draws": min(chain.n_draws for chain in chains),
+            "chains": len(chains),
+            "stopped": stopped,
+        }
+        return assemble(engine.graph, chains, attributes)
+
+    def _sample(self, draws: int | None, most: int) -> str:
+        """Run the chains, and say why they stopped."""
+        engine = self._engine
+        done = draws or min(engine.first_draws, most)
+        self._advance(self._tune + done, f"Sampling by {engine.description}" if engine.samples else "Finding the mode")
+        if draws:
+            return "as asked"
+        while True:
+            groups = interim(engine.graph, self._chains)
+            if not (problems := shortfalls(variable_table(groups), edge_figures(groups))):
+                return "converged"
+            if done >= most:
+                _log.warning(f"Not converged after {done} draws a chain. {problems[0]} See `mirzoo.diagnose`.")
+                return "limit"
+            more = min(max(done // 2, engine.first_draws), most - done)
+            done += more
+            self._advance(more, f"Not converged yet: on to {done} draws a chain")
+
+    def _advance(self, steps: int, description: str) -> None:
+        with progress_bar(description, steps * len(self._chains), self._progress) as report:
+            for start in range(0, steps, _TURN):
+                turn = min(_TURN, steps - start)
+                self._chains = parallel_map(
+                    lambda chain, turn=turn: chain.advance(turn, report), self._chains, self._cores
+                )  # type: ignore[misc]
+        for chain in self._chains:
+            chain.check_parameters()
+
+
+def _with_draws(chains: Sequence[Chain]) -> list[Chain]:
+    if not any(chain.n_draws for chain in chains):
+        chains[0].record_unfinished()
+    return [chain for chain in chains if chain.n_draws]

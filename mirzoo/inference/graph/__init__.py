@@ -1,0 +1,1 @@
+"""Reads densities, data and priors from a `pm.Model`, and evaluates them without compiling."""

@@ -1,0 +1,122 @@
+"""Turns one edge's or gene's share of a graph into scalar instructions, which the compiled sweep can follow."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+
+import numpy as np
+import pytensor.scalar as ps
+from pytensor.compile.ops import TypeCastingOp
+from pytensor.graph.basic import Variable
+from pytensor.tensor.basic import Alloc
+from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.shape import SpecifyShape
+
+from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.graph.lowering import is_gather
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.program import simplified
+from mirzoo.inference.graph.structure import Structure
+from mirzoo.inference.kernels.sweep import COUNT, OPERATIONS, Formula
+
+_MIRRORED = {"gt": "lt", "ge": "le"}
+
+
+class _Translation:
+    """Instructions for the part of a graph that depends on the arguments. All else becomes a constant.
+
+    Indexing is taken to pick the edge's own gene, and any sum of the indicators to be the gene's count. The engine
+    compares the result with the model's density, so a model that means something else is refused.
+    """
+
+    def __init__(self, structure: Structure, label: str, root: Variable, arguments: Mapping[str, int]) -> None:
+        self._structure, self._label, self._arguments = structure, label, arguments
+        self.code: list[list[int]] = []
+        self.scalars: dict[int, Variable] = {}
+        self.rows: list[Variable] = []
+        self.n_registers = 3
+        self._known: dict[tuple[Variable, Variable | None], int] = {}
+        self.result = self._register(simplified([root])[0], None)
+
+    def _register(self, variable: Variable, index: Variable | None) -> int:
+        if (variable, index) not in self._known:
+            self._known[variable, index] = self._translate(variable, index)
+        return self._known[variable, index]
+
+    def _translate(self, variable: Variable, index: Variable | None) -> int:
+        used = self._structure.variables_in(variable) & self._arguments.keys()
+        node = variable.owner
+        if not used:
+            return self._constant(variable, index)
+        if node is None and self._arguments[variable.name] != COUNT:
+            return self._arguments[variable.name]
+        if node is not None:
+            if isinstance(node.op, DimShuffle | SpecifyShape | Alloc | TypeCastingOp):
+                return self._register(node.inputs[0], index)
+            if isinstance(node.op, Elemwise):
+                return self._elementwise(node.op.scalar_op, node.inputs, index)
+            if {self._arguments[name] for name in used} == {COUNT}:
+                return self._count(variable, index)
+            if is_gather(node) and index is None:
+                return self._register(*node.inputs)
+        raise UnsupportedModelError(f"{self._label} is not a formula of one edge's or one gene's values")
+
+    def _count(self, variable: Variable, index: Variable | None) -> int:
+        # Simplifying moves a constant that was added to the count into the array that the indicators are added to.
+        return self._emit("add", self._register(variable.owner.inputs[0], index), COUNT)
+
+    def _elementwise(self, op: ps.ScalarOp, inputs: list[Variable], index: Variable | None) -> int:
+        if isinstance(op, ps.Cast | ps.Identity | ps.Second):
+            return self._register(inputs[-1], index)
+        name = {ps.AND: "and_", ps.OR: "or_"}.get(type(op), op.name or type(op).__name__).lower()
+        name = name.removeprefix("scalar_")
+        registers = [self._register(given, index) for given in inputs]
+        if name in _MIRRORED:
+            return self._emit(_MIRRORED[name], *reversed(registers))
+        if name in {"add", "mul"}:
+            return reduce(lambda a, b: self._emit(name, a, b), registers)
+        if name not in OPERATIONS:
+            raise UnsupportedModelError(f"{self._label} uses the function {name!r}, which the sweep does not have")
+        return self._emit(name, *registers)
+
+    def _constant(self, variable: Variable, index: Variable | None) -> int:
+        if variable.owner and isinstance(variable.owner.op, Alloc):
+            return self._register(variable.owner.inputs[0], index)
+        if all(variable.broadcastable):
+            self.scalars[self.n_registers] = variable
+            self.n_registers += 1
+            return self.n_registers - 1
+        self.rows.append(variable if index is None else variable[index])
+        return self._emit("load", len(self.rows) - 1)
+
+    def _emit(self, operation: str, *arguments: int) -> int:
+        self.code.append([OPERATIONS.index(operation), self.n_registers, *arguments, 0, 0][:5])
+        self.n_registers += 1
+        return self.n_registers - 1
+
+
+class FormulaReader:
+    """Gives the formula for `root()` at a point. `arguments` maps free variables to registers; `length` counts rows."""
+
+    def __init__(
+        self, graph: ModelGraph, label: str, root: Callable[[], Variable], arguments: Mapping[str, int], length: int
+    ) -> None:
+        key = (label, tuple(arguments.items()))
+        text = graph.structure.prepared(
+            ("formula", key), lambda: _Translation(graph.structure, label, root(), arguments)
+        )
+        self._text, self._label, self._length = text, label, length
+        self._code = np.array(text.code, dtype=np.int64).reshape(-1, 5)
+        self._constants = graph.function(("formula constants", key), lambda: [*text.scalars.values(), *text.rows])
+        self._any_arguments = {name: graph.example[name] for name in arguments}  # constants read only their shapes
+
+    def __call__(self, point: Point) -> Formula:
+        values = self._constants(point | self._any_arguments)
+        scalars, rows = values[: len(self._text.scalars)], values[len(self._text.scalars) :]
+        registers = np.zeros(self._text.n_registers)
+        registers[list(self._text.scalars)] = [value.item() for value in scalars]
+        if any(row.size not in {1, self._length} for row in rows):
+            raise UnsupportedModelError(f"{self._label} differs between samples")
+        table = np.empty((len(rows), self._length))
+        for position, row in enumerate(rows):
+            table[position] = row.ravel()
+        return Formula(self._code, registers, table, self._text.result)

@@ -1,0 +1,107 @@
+"""A NumPy callable for each node of a PyTensor graph.
+
+PyTensor's own Python implementation of an operation is the default. The cases here are those where it loops over
+elements, or where its argument checks cost more than the arithmetic.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pytensor.scalar as ps
+from pytensor.graph.basic import Apply
+from pytensor.scalar.basic import Cast, Composite
+from pytensor.scalar.math import Log1mexp, Sigmoid, Softplus
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.math import Dot, Sum
+from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-x))
+
+
+def _softplus(x: np.ndarray) -> np.ndarray:
+    return np.log1p(np.exp(-np.abs(x))) + np.maximum(x, 0)
+
+
+def _log1mexp(x: np.ndarray) -> np.ndarray:
+    return np.where(x < np.log(0.5), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+
+_ELEMENTWISE: dict[type, Callable[..., Any]] = {
+    ps.Add: lambda *terms: reduce(np.add, terms),
+    ps.Mul: lambda *factors: reduce(np.multiply, factors),
+    ps.Second: lambda like, value: np.broadcast_arrays(like, value)[1],
+    ps.Identity: lambda x: x,
+    ps.Reciprocal: lambda x: 1 / x,
+    ps.Clip: np.clip,
+    Cast: lambda x: x,
+    Sigmoid: sigmoid,
+    Softplus: _softplus,
+    Log1mexp: _log1mexp,
+}
+
+
+def lower(node: Apply) -> Callable[..., Any]:
+    """A function from the node's input values to its output, or to the list of its outputs if it has several."""
+    op = node.op
+    if isinstance(op, Elemwise) and len(node.outputs) == 1 and (function := _elementwise(node)):
+        return function
+    if isinstance(op, Dot) or (isinstance(op, Blockwise) and isinstance(op.core_op, Dot)):
+        return np.matmul
+    if isinstance(op, Sum):
+        return lambda x: np.asarray(np.add.reduce(x, axis=op.axis, dtype=node.outputs[0].dtype))
+    if is_gather(node):
+        return lambda x, index: x.take(index, axis=0)
+    if isinstance(op, AdvancedIncSubtensor) and _is_scatter_add(node):
+        return _scatter_add
+    return _perform(node)
+
+
+def is_gather(node: Apply) -> bool:
+    """Whether the node is `x[index]` for a vector of positions."""
+    return isinstance(node.op, AdvancedSubtensor) and _indexes_first_axis(node, node.inputs[1:])
+
+
+def _indexes_first_axis(node: Apply, indices: list[Any]) -> bool:
+    return node.op.idx_list == (0,) and indices[0].ndim == 1 and indices[0].dtype != "bool"
+
+
+def _is_scatter_add(node: Apply) -> bool:
+    op, (x, y, *indices) = node.op, node.inputs
+    plain = not (op.set_instead_of_inc or op.ignore_duplicates) and _indexes_first_axis(node, indices)
+    return plain and x.dtype == "float64" and x.broadcastable == y.broadcastable == (False,)
+
+
+def _scatter_add(x: np.ndarray, y: np.ndarray, index: np.ndarray) -> np.ndarray:
+    total = x.copy()
+    np.add.at(total, index, np.asarray(y, float))  # fast only when the types agree
+    return total
+
+
+def _elementwise(node: Apply) -> Callable[..., Any] | None:
+    scalar_op, dtype = node.op.scalar_op, np.dtype(node.outputs[0].dtype)
+    function = _ELEMENTWISE.get(type(scalar_op))
+    if function is None:
+        node.op.prepare_node(node, None, None, "py")
+        if isinstance(scalar_op, Composite) or node.op.nfunc is None or node.op.nfunc_spec[1] != len(node.inputs):
+            return None
+        function = node.op.nfunc
+    if dtype.kind == "f" and not any(value.dtype == dtype.name for value in node.inputs):
+        # NumPy would take the logarithm of an int8 in half precision, and add booleans as "or".
+        return lambda *values: np.asarray(function(*(np.asarray(value, dtype) for value in values)), dtype)
+    return lambda *values: np.asarray(function(*values), dtype)
+
+
+def _perform(node: Apply) -> Callable[..., Any]:
+    node.op.prepare_node(node, None, None, "py")
+
+    def run(*values: Any) -> Any:
+        cells: list[list[Any]] = [[None] for _ in node.outputs]
+        node.op.perform(node, list(values), cells)
+        return cells[0][0] if len(cells) == 1 else [cell[0] for cell in cells]
+
+    return run

@@ -1,0 +1,172 @@
+"""What an engine knows about a model: its structure, its present data, and which gene each value belongs to."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.distribution import support_point
+from pymc.logprob.utils import ParameterValueError
+from pytensor.graph.basic import Variable
+from pytensor.scalar.math import Sigmoid
+
+from mirzoo.errors import InputError, UnsupportedModelError
+from mirzoo.inference.graph.program import Function, Program
+from mirzoo.inference.graph.structure import read_structure
+
+type Point = dict[str, np.ndarray]  # every free variable, on its natural scale
+
+LOG_ODDS_LIMIT = 700.0  # exp() overflows beyond it
+_START_ATTEMPTS = 20
+
+
+class ModelGraph:
+    """A model as it is now. Make a new one for each fit, since `pm.set_data` changes values without a trace."""
+
+    def __init__(self, model: pm.Model) -> None:
+        if not isinstance(model, pm.model.core.BaseModel):
+            raise InputError(f"Expected a PyMC model such as mz.models.robust(study), not {type(model).__name__}.")
+        if not {"edge_gene", "edge_mirna"} <= model.named_vars.keys():
+            raise InputError("The model does not know its candidate pairs. Build it inside `with study.model():`.")
+        self.model = model
+        self.structure, self.data = read_structure(model)
+        self.edge_gene = model["edge_gene"].get_value().astype(np.int64)
+        self.edge_mirna = model["edge_mirna"].get_value().astype(np.int64)
+        self.n_edges, self.n_genes = len(self.edge_gene), len(model.coords["gene"])
+        if np.any(np.diff(self.edge_gene) < 0):
+            raise InputError("'edge_gene' must be sorted, as `study.model()` leaves it. Build the model again.")
+        self.first_edge = np.searchsorted(self.edge_gene, np.arange(self.n_genes + 1))
+        self.indicator = self._find_indicator()
+
+    def _find_indicator(self) -> str | None:
+        structure = self.structure
+        found = [
+            name for name in structure.free if self.is_on(name, "edge") and structure.is_family(name, pm.Bernoulli)
+        ]
+        return "active" if "active" in found else next(iter(found), None)
+
+    def require_indicator(self) -> str:
+        if self.indicator is None:
+            raise UnsupportedModelError("the model has no free Bernoulli variable with dims='edge'")
+        return self.indicator
+
+    def is_on(self, name: str, *dims: str) -> bool:
+        return self.structure.dims.get(name) == dims
+
+    def function(self, key: Hashable, outputs: Callable[[], Sequence[Variable]]) -> Function:
+        """A function of a point. `outputs` may depend on nothing but the structure and the key."""
+        return Function(self.structure.prepared(key, lambda: Program(outputs())), self.data)
+
+    def values(self, *names: str) -> Function:
+        """A function that gives named deterministics, data or observed values."""
+        return self.function(("values", names), lambda: [self.structure.value[name] for name in names])
+
+    def draws(self, *names: str) -> Function:
+        """A function of a point and a generator that draws these variables, each given its parents in the point."""
+        return self.function(("draws", names), lambda: [self.structure.distribution[name] for name in names])
+
+    def terms(self, *names: str) -> Function:
+        """A function that gives these terms of the log density, elementwise."""
+        return self.function(("terms", names), lambda: [self.structure.terms[name] for name in names])
+
+    def prior_log_odds(self) -> Variable:
+        """The indicators' prior log odds, as a graph over edges."""
+        indicator = self.require_indicator()
+        [p] = self.structure.parameters(indicator)
+        if p.owner and isinstance(getattr(p.owner.op, "scalar_op", None), Sigmoid):
+            log_odds = p.owner.inputs[0]
+        else:
+            log_odds = pt.clip(pt.log(p) - pt.log1p(-p), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
+        if log_odds.broadcastable == (False,):
+            return log_odds
+        return pt.broadcast_to(log_odds, self.structure.value["edge_gene"].shape)
+
+    def prior_log_odds_function(self) -> Function:
+        return self.function("prior log odds", lambda: [self.prior_log_odds()])
+
+    @cached_property
+    def gene_axes(self) -> dict[str, tuple[str, int]]:
+        """For each term that belongs to genes: `("edge", axis)` or `("gene", axis)`."""
+        dims, axes = self.structure.dims, {}
+        for name in self.structure.terms:
+            labels = dims.get(name) or self._labels_by_length(name)
+            if kind := next((kind for kind in ("edge", "gene") if kind in labels), None):
+                axes[name] = kind, labels.index(kind)
+        return axes
+
+    def _labels_by_length(self, name: str) -> tuple[str | None, ...]:
+        # A guess, for terms without dims. An engine that relies on it checks the factorisation numerically.
+        if self.structure.terms[name].ndim == 0:
+            return ()
+        [term] = self.terms(name)(self.example)
+        return tuple({self.n_edges: "edge", self.n_genes: "gene"}.get(length) for length in term.shape)
+
+    def gene_of(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """The gene that each element of a variable belongs to."""
+        kind, axis = self.gene_axes[name]
+        genes = self.edge_gene if kind == "edge" else np.arange(self.n_genes)
+        return np.broadcast_to(genes.reshape([-1 if i == axis else 1 for i in range(len(shape))]), shape)
+
+    def moving(self, names: Iterable[str]) -> list[str]:
+        """Those of these variables that have any elements."""
+        return [name for name in names if self.example[name].size]
+
+    @cached_property
+    def example(self) -> Point:
+        """A fixed point of positive density."""
+        return self.random_point(np.random.default_rng(0))
+
+    def random_point(self, rng: np.random.Generator, active_share: float | None = None) -> Point:
+        """A point of positive density, away from the priors' centres, with about this share of edges active."""
+        # Not a draw from the prior: a vague prior would give values that no sampler recovers from.
+        for attempt in range(_START_ATTEMPTS):
+            point: Point = {}
+            for name in self.structure.free:
+                point[name] = self._random_value(name, point, rng, active_share if attempt == 0 else None)
+            names = tuple(self.structure.terms)
+            bad = [name for name, term in zip(names, self.terms(*names)(point), strict=True) if not _finite(term)]
+            if not bad:
+                self.check_parameters(point)
+                return point
+        self.check_parameters(point)
+        raise InputError(
+            f"The log density of {bad[0]!r} is not finite at any starting point. Check the parameters of its "
+            "distribution and, if it is observed, that the distribution allows the data."
+        )
+
+    def _random_value(self, name: str, point: Point, rng: np.random.Generator, share: float | None) -> np.ndarray:
+        structure = self.structure
+        if name == self.indicator:
+            [log_odds] = self.prior_log_odds_function()(point)
+            possible, certain = log_odds > -LOG_ODDS_LIMIT, log_odds >= LOG_ODDS_LIMIT
+            chosen = rng.random(self.n_edges) < (rng.uniform(0, 0.2) if share is None else share)
+            return (chosen & possible | certain).astype(structure.value[name].dtype)
+        if not structure.is_continuous(name):
+            return self.draws(name)(point, rng)[0]
+
+        def centre() -> list[Variable]:
+            return [structure.to_unbounded(name, support_point(structure.distribution[name]))]
+
+        def natural() -> list[Variable]:
+            unbounded = pt.tensor("unbounded", shape=(None,) * centre()[0].ndim)
+            return list(structure.from_unbounded({name: unbounded})[0].values())
+
+        [middle] = self.function(("centre", name), centre)(point, rng)
+        jittered = np.asarray(middle + rng.uniform(-1, 1, middle.shape))
+        return self.function(("natural", name), natural)(point | {"unbounded": jittered})[0]
+
+    def check_parameters(self, point: Point) -> None:
+        """Raise an InputError if a distribution has impossible parameters at this point."""
+        for name, term in self.structure.checked_terms.items():
+            try:
+                self.function(("checked", name), lambda term=term: [term])(point)  # type: ignore[misc]
+            except ParameterValueError as error:
+                raise InputError(
+                    f"The distribution of {name!r} has an impossible parameter: it needs {str(error).splitlines()[0]}. "
+                    "Correct the number, or give that parameter a prior with the right support."
+                ) from None
+
+
+def _finite(values: np.ndarray) -> bool:
+    return bool(np.isfinite(values).all())

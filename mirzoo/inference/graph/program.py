@@ -1,0 +1,103 @@
+"""Evaluates PyTensor graphs with NumPy, repeating only the work whose inputs changed.
+
+Compiling an edited model takes tens of seconds, and its arrays are large enough for NumPy to be about as fast. Keeping
+each node's last value also means that a step which moves one variable pays only for the terms that contain it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.rewriting import inline_ofg_node
+from pytensor.graph.basic import Constant, Variable
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import ancestors
+
+from mirzoo.inference.graph.lowering import lower
+
+
+@node_rewriter([OpFromGraph])
+def _inline(fgraph: FunctionGraph, node: Any) -> list[Variable]:
+    return inline_ofg_node(node)
+
+
+def rewritten(outputs: Sequence[Variable], *stages: str) -> FunctionGraph:
+    """A copy of the graphs, on the same inputs, after these stages of PyTensor's rewrites."""
+    fgraph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    return rewrite_graph(fgraph, include=stages, exclude=("inplace", "cxx_only"))
+
+
+def simplified(outputs: Sequence[Variable]) -> list[Variable]:
+    """Copies of the graphs, on the same inputs, with repeated work merged and unstable expressions replaced."""
+    fgraph = rewritten(outputs, "canonicalize", "stabilize", "specialize")
+    while any(isinstance(node.op, OpFromGraph) for node in fgraph.apply_nodes):
+        dfs_rewriter(_inline).rewrite(fgraph)
+    rewrite_graph(fgraph, include=("merge",))
+    return fgraph.outputs
+
+
+class Program:
+    """A graph as a list of NumPy calls. Its inputs are known by name. It holds no values, so fits can share it."""
+
+    def __init__(self, outputs: Sequence[Variable]) -> None:
+        outputs = simplified(outputs)
+        variables = list(ancestors(outputs))
+        slot = {variable: position for position, variable in enumerate(variables)}
+        roots = [variable for variable in variables if variable.owner is None]
+        self.inputs = {root.name: slot[root] for root in roots if not isinstance(root, Constant)}
+        self.blank = [variable.data if isinstance(variable, Constant) else None for variable in variables]
+        self.outputs = [slot[output] for output in outputs]
+        self._calls = [
+            (lower(node), [slot[value] for value in node.inputs], [slot.get(value, -1) for value in node.outputs])
+            for node in FunctionGraph(outputs=outputs, clone=False).toposort()
+        ]
+        self.blank.append(None)  # slot -1 takes the outputs that nothing reads
+        self._affected: dict[tuple[int, ...] | None, list[Any]] = {None: self._calls}
+
+    def calls_after(self, changed: tuple[int, ...] | None) -> list[Any]:
+        """The calls to repeat when these input slots have changed; None stands for a first run."""
+        if changed not in self._affected:
+            stale, calls = set(changed or ()), []
+            for call in self._calls:
+                if not stale.isdisjoint(call[1]):
+                    stale.update(call[2])
+                    calls.append(call)
+            self._affected[changed] = calls
+        return self._affected[changed]
+
+
+class Function:
+    """A program with its data and its last values. Use one per thread.
+
+    An input counts as changed when it is another object, so never write into an array that went in or came out.
+    """
+
+    def __init__(self, program: Program, data: Mapping[str, Any]) -> None:
+        self._program, self._values, self._has_run = program, list(program.blank), False
+        self._variables = [(name, slot) for name, slot in program.inputs.items() if name not in data]
+        for name in program.inputs.keys() & data.keys():
+            self._values[program.inputs[name]] = data[name]
+
+    def __call__(self, point: Mapping[str, Any], rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        values, changed = self._values, []
+        for name, slot in self._variables:
+            # Random operations copy their generator, so each gets a new one.
+            value = np.random.default_rng(rng.integers(2**63)) if rng and name.startswith("rng:") else point[name]
+            if value is not values[slot]:
+                values[slot] = value
+                changed.append(slot)
+        calls = self._program.calls_after(tuple(changed) if self._has_run else None)
+        self._has_run = False  # stays so if a call raises
+        with np.errstate(all="ignore"):
+            for function, arguments, results in calls:
+                result = function(*[values[slot] for slot in arguments])
+                if len(results) == 1:
+                    values[results[0]] = result
+                else:
+                    for slot, value in zip(results, result, strict=True):
+                        values[slot] = value
+        self._has_run = True
+        return [values[slot] for slot in self._program.outputs]

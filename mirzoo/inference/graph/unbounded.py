@@ -1,0 +1,77 @@
+"""A block of continuous variables as one unbounded vector, with a log density and its gradient."""
+
+from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph.basic import Variable
+
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.program import rewritten
+from mirzoo.inference.graph.structure import substitute
+
+type Terms = Callable[[], dict[str, Variable]]
+type Reduction = Callable[[dict[str, Variable]], Variable]
+
+
+def total(terms: dict[str, Variable]) -> Variable:
+    return pt.sum([term.sum() for term in terms.values()])
+
+
+class Unbounded:
+    """The variables `names`, under the density `reduce(terms())`. `key` must tell that density from any other."""
+
+    def __init__(
+        self, graph: ModelGraph, names: Sequence[str], key: Hashable, terms: Terms, reduce: Reduction = total
+    ) -> None:
+        self._structure, self._terms, self._reduce = graph.structure, terms, reduce
+        self.names = names = tuple(names)
+        self._inputs = [f"unbounded:{name}" for name in names]
+        self._forward = graph.function(("to unbounded", names), self._forward_graphs)
+        self._backward = graph.function(("from unbounded", names), self._backward_graphs)
+        self._density = graph.function(("unbounded density", names, key), self._density_graphs)
+        self.shapes = [value.shape for value in self._forward(graph.example)]
+        self._bounds = list(pairwise(np.cumsum([0, *(np.prod(shape, dtype=int) for shape in self.shapes)])))
+        self.size = int(self._bounds[-1][1])
+
+    def position(self, point: Point) -> np.ndarray:
+        return np.concatenate([value.ravel() for value in self._forward(point)])
+
+    def point(self, position: np.ndarray, rest: Point) -> Point:
+        return rest | dict(zip(self.names, self._backward(rest | self.split(position)), strict=True))
+
+    def density(self, position: np.ndarray, rest: Point) -> tuple[np.ndarray, np.ndarray]:
+        """The log density, Jacobians included, and the gradient of its sum."""
+        value, *gradients = self._density(rest | self.split(position))
+        return value, np.concatenate([gradient.ravel() for gradient in gradients])
+
+    def split(self, position: np.ndarray) -> Point:
+        blocks = zip(self._inputs, self._bounds, self.shapes, strict=True)
+        return {name: position[start:stop].reshape(shape) for name, (start, stop), shape in blocks}
+
+    def symbolic_density(self) -> tuple[list[Variable], Variable]:
+        """The unbounded inputs, and the log density as a graph of them."""
+        inputs = self._symbols()
+        natural, jacobians = self._structure.from_unbounded(inputs)
+        terms = self._terms()
+        terms = dict(zip(terms, substitute(list(terms.values()), natural), strict=True))
+        for name, jacobian in jacobians.items():  # some transforms count elements that the density sums over
+            terms[name] += jacobian.sum(axis=tuple(range(terms[name].ndim, jacobian.ndim)))
+        return list(inputs.values()), self._reduce(terms)
+
+    def _symbols(self) -> dict[str, Variable]:
+        shapes = zip(self.names, self._inputs, self._forward_graphs(), strict=True)
+        return {name: pt.tensor(label, shape=value.type.shape) for name, label, value in shapes}
+
+    def _forward_graphs(self) -> list[Variable]:
+        return [self._structure.to_unbounded(name, self._structure.value[name]) for name in self.names]
+
+    def _backward_graphs(self) -> list[Variable]:
+        natural, _ = self._structure.from_unbounded(self._symbols())
+        return [natural[self._structure.value[name]] for name in self.names]
+
+    def _density_graphs(self) -> list[Variable]:
+        inputs, density = self.symbolic_density()
+        [density] = rewritten([density], "canonicalize", "stabilize").outputs  # log(exp(x)) → x, before the gradient
+        return [density, *pt.grad(density.sum(), inputs, disconnected_inputs="ignore")]

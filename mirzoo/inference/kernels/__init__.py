@@ -1,0 +1,1 @@
+"""Transitions: arrays and random numbers in, new arrays out."""

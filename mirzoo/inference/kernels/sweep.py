@@ -1,0 +1,432 @@
+"""The compiled Gibbs sweep for sparse regressions with normal noise.
+
+The state is the indicators, the active effects and each gene's noise; inactive effects are integrated out. Nothing in
+a sweep depends on the number of samples, since it works from the miRNAs' Gram matrix.
+
+No prior is written here. Priors arrive as `Formula`s: short lists of scalar instructions, read from the model's graph.
+numba's cache watches one file only, so the kernel and all that it calls stay together.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+EFFECT, NOISE, COUNT = range(3)  # the registers that hold a formula's arguments
+OPERATIONS = (
+    *("load", "add", "sub", "mul", "true_div", "neg", "log", "exp", "sqrt", "sqr", "switch", "lt", "le", "gammaln"),
+    *("eq", "and_", "or_", "abs", "log1p", "pow", "reciprocal", "softplus", "erf", "erfc", "maximum", "minimum"),
+)
+(LOAD, ADD, SUB, MUL, DIV, NEG, LOG, EXP, SQRT, SQR, SWITCH, LT, LE, GAMMALN) = range(14)
+(EQ, AND, OR, ABS, LOG1P, POW, RECIPROCAL, SOFTPLUS, ERF, ERFC, MAXIMUM, MINIMUM) = range(14, len(OPERATIONS))
+
+# An exponential slab is drawn exactly. Any other is weighed against an exponential or, if signed, a normal stand-in.
+EXPONENTIAL, POSITIVE, SIGNED = range(3)
+
+_HUGE = 1e250
+
+
+class Formula(NamedTuple):
+    code: np.ndarray  # a row per instruction: operation, target register, three argument registers
+    registers: np.ndarray  # working space, with scalar constants filled in
+    table: np.ndarray  # constants that differ between edges or genes; LOAD reads a row
+    result: int
+
+
+class Design(NamedTuple):
+    first_edge: np.ndarray  # gene g has edges first_edge[g] to first_edge[g + 1]
+    mirna: np.ndarray  # of each edge
+    gram: np.ndarray  # miRNA × miRNA
+    affinity: np.ndarray  # miRNA × miRNA: how readily an effect is offered to another miRNA
+    total_affinity: np.ndarray  # of each edge, over its gene's candidates
+    n_samples: int
+
+
+class Response(NamedTuple):
+    cross: np.ndarray  # of each edge: its regressor times its gene's values
+    square: np.ndarray  # of each gene: the sum of its squared values
+
+
+class PriorTerms(NamedTuple):
+    odds: np.ndarray  # of each edge
+    slab_kind: int
+    slab: Formula  # the mean if EXPONENTIAL, otherwise the log density
+    stand_in: np.ndarray  # of each edge: the scale of the stand-in slab
+    sd: Formula
+    noise: Formula  # log density
+    noise_is_free: bool
+
+
+class State(NamedTuple):
+    active: np.ndarray
+    effect: np.ndarray
+    noise: np.ndarray
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # no writable cache folder
+        return numba.njit(function, **options)
+
+
+def _inner(function: Callable[..., Any]) -> Any:
+    # These allocate nothing, and counting references to their many arrays would cost more than the arithmetic.
+    return _compiled(function, _nrt=False)
+
+
+@_inner
+def _evaluate(formula: Formula, row: int, effect: float, noise: float, count: float) -> float:
+    r, code = formula.registers, formula.code
+    r[EFFECT], r[NOISE], r[COUNT] = effect, noise, count
+    for i in range(len(code)):
+        operation, target = code[i, 0], code[i, 1]
+        if operation == LOAD:
+            r[target] = formula.table[code[i, 2], row]
+        elif operation == SWITCH:
+            r[target] = r[code[i, 3]] if r[code[i, 2]] else r[code[i, 4]]
+        else:
+            r[target] = _apply(operation, r[code[i, 2]], r[code[i, 3]])
+    return r[formula.result]
+
+
+@_inner
+def _apply(operation: int, a: float, b: float) -> float:
+    if operation == ADD:
+        return a + b
+    if operation == SUB:
+        return a - b
+    if operation == MUL:
+        return a * b
+    if operation == DIV:
+        return a / b
+    if operation == NEG:
+        return -a
+    if operation == LOG:
+        return np.log(a)
+    if operation == EXP:
+        return np.exp(a)
+    if operation == SQRT:
+        return np.sqrt(a)
+    if operation == SQR:
+        return a * a
+    if operation == LT:
+        return 1.0 if a < b else 0.0
+    if operation == LE:
+        return 1.0 if a <= b else 0.0
+    if operation == GAMMALN:
+        return math.lgamma(a)
+    if operation == EQ:
+        return 1.0 if a == b else 0.0
+    if operation == AND:
+        return 1.0 if a != 0 and b != 0 else 0.0
+    if operation == OR:
+        return 1.0 if a != 0 or b != 0 else 0.0
+    if operation == ABS:
+        return abs(a)
+    if operation == LOG1P:
+        return np.log1p(a)
+    if operation == POW:
+        return a**b
+    if operation == RECIPROCAL:
+        return 1 / a
+    if operation == SOFTPLUS:
+        return np.logaddexp(0.0, a)
+    if operation == ERF:
+        return math.erf(a)
+    if operation == ERFC:
+        return math.erfc(a)
+    return max(a, b) if operation == MAXIMUM else min(a, b)
+
+
+@_inner
+def _tail_ratio(t: float) -> float:
+    """Φ(t) / φ(t)."""
+    if t > -20:
+        return math.sqrt(math.pi / 2) * math.erfc(-t / math.sqrt(2)) * math.exp(min(t * t / 2, 500))
+    q = 1 / (t * t)
+    return -(1 - q * (1 - q * (3 - q * (15 - q * 105)))) / t
+
+
+@_inner
+def _positive_normal(t: float, rng: np.random.Generator) -> float:
+    """Normal(t, 1) given that it is positive."""
+    if t > -0.3:
+        while True:
+            u = t + rng.standard_normal()
+            if u > 0:
+                return u
+    rate = (math.sqrt(t * t + 4) - t) / 2
+    while True:
+        u = rng.standard_exponential() / rate
+        if not 2 * rng.standard_exponential() < (u - 1 / rate) ** 2:
+            return u
+
+
+@_inner
+def _stand_in_posterior(kind: int, scale: float, z: float, square: float, sd: float) -> tuple[float, float, float]:
+    """Bayes factor of an edge under the stand-in slab, then t and w such that its effect is w × Normal(t, 1).
+
+    z is the regressor times the residual without this edge, and `square` the regressor times itself.
+    """
+    if kind == SIGNED:
+        width = 1 / math.sqrt(square / (sd * sd) + 1 / (scale * scale))
+        t = z * width / (sd * sd)
+        return width / scale * math.exp(min(t * t / 2, 500)), t, width
+    width = sd / math.sqrt(square)
+    t = (z / (sd * sd) - 1 / scale) * width
+    return width / scale * _tail_ratio(t), t, width
+
+
+@_inner
+def _draw_effect(kind: int, t: float, width: float, rng: np.random.Generator) -> float:
+    return width * (t + rng.standard_normal() if kind == SIGNED else _positive_normal(t, rng))
+
+
+@_inner
+def _slab_density(prior: PriorTerms, edge: int, effect: float, noise: float) -> float:
+    value = _evaluate(prior.slab, edge, effect, noise, 0.0)
+    return -np.log(value) - effect / value if prior.slab_kind == EXPONENTIAL else value
+
+
+@_inner
+def _slab_scale(prior: PriorTerms, edge: int, noise: float) -> float:
+    return _evaluate(prior.slab, edge, 0.0, noise, 0.0) if prior.slab_kind == EXPONENTIAL else prior.stand_in[edge]
+
+
+@_inner
+def _slab_weight(prior: PriorTerms, edge: int, effect: float, noise: float) -> float:
+    """The slab's density over the stand-in's."""
+    if prior.slab_kind == EXPONENTIAL:
+        return 1.0
+    scale = prior.stand_in[edge]
+    excess = _slab_density(prior, edge, effect, noise)
+    if prior.slab_kind == SIGNED:
+        excess += (effect / scale) ** 2 / 2 + math.log(2 * math.pi) / 2
+    else:
+        excess += effect / scale
+    return scale * math.exp(min(excess, 500)) if excess > -np.inf else 0.0
+
+
+@_inner
+def _shift(design: Design, gene: int, edge: int, change: float, left: np.ndarray) -> None:
+    """Keep `left`, each regressor times the residual, up to date when an edge's effect changes."""
+    row = design.gram[design.mirna[edge]]
+    for other in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        left[other] -= row[design.mirna[other]] * change
+
+
+@_inner
+def _visit_edges(
+    design: Design,
+    prior: PriorTerms,
+    state: State,
+    gene: int,
+    count: int,
+    left: np.ndarray,
+    summary: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[int, int, int]:
+    """Draw each indicator with its effect. Return the new count, and how many effects were offered and taken."""
+    kind, noise = prior.slab_kind, state.noise[gene]
+    sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
+    start, offered, taken = design.first_edge[gene], 0, 0
+    scale, known_count, noise_odds = 0.0, -1, 1.0
+    for edge in range(start, design.first_edge[gene + 1]):
+        was_active = state.active[edge]
+        old = state.effect[edge] if was_active else 0.0
+        count -= was_active
+        if prior.noise_is_free and count != known_count:
+            known_count = count
+            with_edge = _evaluate(prior.noise, gene, 0.0, noise, count + 1.0)
+            noise_odds = math.exp(min(with_edge - _evaluate(prior.noise, gene, 0.0, noise, float(count)), 500))
+        if edge == start or kind != EXPONENTIAL or len(prior.slab.table):
+            scale = _slab_scale(prior, edge, noise)
+
+        square = design.gram[design.mirna[edge], design.mirna[edge]]
+        factor, t, width = _stand_in_posterior(kind, scale, left[edge] + square * old, square, sd)
+        new = 0.0
+        if kind == EXPONENTIAL:
+            mean = t + width / (scale * factor) if t > -20 else -(1 - 2 / (t * t)) / t
+            first, second = width * mean, width * width * (1 + t * mean if t > -20 else 2 / (t * t))
+        else:
+            # An inactive edge's effect is an auxiliary draw from the stand-in posterior (Carlin and Chib 1995),
+            # so the indicator still has an exact conditional probability.
+            new = _draw_effect(kind, t, width, rng)
+            weight = _slab_weight(prior, edge, new, noise)
+            if was_active:
+                old_weight = _slab_weight(prior, edge, old, noise)
+                offered += 1
+                if rng.random() * old_weight < weight:
+                    taken += 1
+                else:
+                    new, weight = old, old_weight
+            factor, first, second = min(factor * weight, _HUGE), new, new * new
+
+        odds = min(min(prior.odds[edge] * factor, _HUGE) * noise_odds, _HUGE)
+        p = odds / (1 + odds)
+        summary[0, edge], summary[1, edge], summary[2, edge], summary[3, edge] = p, 1 / (1 + odds), first, second
+        state.active[edge] = rng.random() < p
+        if state.active[edge]:
+            state.effect[edge] = _draw_effect(kind, t, width, rng) if kind == EXPONENTIAL else new
+            count += 1
+            _shift(design, gene, edge, state.effect[edge] - old, left)
+        elif was_active:
+            _shift(design, gene, edge, -old, left)
+    return count, offered, taken
+
+
+@_inner
+def _relocate(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, left: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Offer one active edge's place to another miRNA, most often a correlated one."""
+    start, stop = design.first_edge[gene], design.first_edge[gene + 1]
+    giver, to_skip = start, int(rng.random() * count)
+    while not state.active[giver] or to_skip:
+        to_skip -= state.active[giver]
+        giver += 1
+    i = design.mirna[giver]
+    taker, remaining = start, rng.random() * design.total_affinity[giver] - design.affinity[i, design.mirna[start]]
+    while remaining >= 0 and taker < stop - 1:
+        taker += 1
+        remaining -= design.affinity[i, design.mirna[taker]]
+    if state.active[taker]:
+        return
+
+    j, kind, noise, old = design.mirna[taker], prior.slab_kind, state.noise[gene], state.effect[giver]
+    sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
+    z_giver, z_taker = left[giver] + design.gram[i, i] * old, left[taker] + design.gram[j, i] * old
+    kept, t_kept, _ = _stand_in_posterior(kind, _slab_scale(prior, giver, noise), z_giver, design.gram[i, i], sd)
+    moved, t, width = _stand_in_posterior(kind, _slab_scale(prior, taker, noise), z_taker, design.gram[j, j], sd)
+    new = _draw_effect(kind, t, width, rng)
+    ratio = moved / kept * math.exp(_beyond_cap(kind, t) - _beyond_cap(kind, t_kept))
+    ratio *= _slab_weight(prior, taker, new, noise) / _slab_weight(prior, giver, old, noise)
+    ratio *= prior.odds[taker] / prior.odds[giver] * design.total_affinity[giver] / design.total_affinity[taker]
+    if rng.random() < ratio:
+        state.active[giver], state.active[taker], state.effect[taker] = 0, 1, new
+        _shift(design, gene, giver, -old, left)
+        _shift(design, gene, taker, new, left)
+
+
+@_inner
+def _beyond_cap(kind: int, t: float) -> float:
+    """The part of a log Bayes factor that was cut off to keep the factor finite."""
+    return max(t * t / 2 - 500, 0.0) if t > 0 or kind == SIGNED else 0.0
+
+
+@_inner
+def _noise_density(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, rss: float, noise: float
+) -> float:
+    sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
+    density = (
+        _evaluate(prior.noise, gene, 0.0, noise, float(count)) - design.n_samples * np.log(sd) - rss / (2 * sd * sd)
+    )
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        if state.active[edge]:
+            density += _slab_density(prior, edge, state.effect[edge], noise)
+    return density
+
+
+@_inner
+def _slice_noise(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, rss: float, rng: np.random.Generator
+) -> None:
+    """Slice-sample the log of the noise variable, in a window of a few posterior sds."""
+    noise = state.noise[gene]
+    level = _noise_density(design, prior, state, gene, count, rss, noise) - rng.standard_exponential()
+    width = 8 / math.sqrt(design.n_samples)
+    low = -width * rng.random()
+    high = low + width
+    for _ in range(100):
+        step = low + (high - low) * rng.random()
+        proposal = noise * math.exp(step)
+        if _noise_density(design, prior, state, gene, count, rss, proposal) + step > level:
+            state.noise[gene] = proposal
+            return
+        low, high = (step, high) if step < 0 else (low, step)
+
+
+@_inner
+def _enter_gene(design: Design, state: State, gene: int, left: np.ndarray) -> int:
+    count = 0
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        if state.active[edge]:
+            count += 1
+            _shift(design, gene, edge, state.effect[edge], left)
+    return count
+
+
+@_inner
+def _residual_square(design: Design, response: Response, state: State, gene: int, left: np.ndarray) -> float:
+    rss = response.square[gene]
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        if state.active[edge]:
+            rss -= state.effect[edge] * (response.cross[edge] + left[edge])
+    return max(rss, 0.0)
+
+
+@_compiled
+def sweep(
+    design: Design, response: Response, prior: PriorTerms, state: State, rng: np.random.Generator
+) -> tuple[State, np.ndarray, float]:
+    """Update every edge and every gene's noise once.
+
+    Returns the new state; a row each of the edges' conditional probability, its complement, and the first two
+    moments of the effect given the edge; and the share of offered effects that the slab accepted.
+    """
+    state = State(state.active.copy(), state.effect.copy(), state.noise.copy())
+    left, summary = response.cross.copy(), np.empty((4, len(design.mirna)))
+    offered = taken = 0
+    for gene in range(len(state.noise)):
+        count = _enter_gene(design, state, gene, left)
+        count, gene_offered, gene_taken = _visit_edges(design, prior, state, gene, count, left, summary, rng)
+        offered, taken = offered + gene_offered, taken + gene_taken
+        if count < design.first_edge[gene + 1] - design.first_edge[gene]:
+            for _ in range(count):
+                _relocate(design, prior, state, gene, count, left, rng)
+        if prior.noise_is_free:
+            _slice_noise(design, prior, state, gene, count, _residual_square(design, response, state, gene, left), rng)
+    return state, summary, taken / offered if offered else 1.0
+
+
+@_compiled
+def gene_densities(design: Design, response: Response, prior: PriorTerms, state: State) -> np.ndarray:
+    """Each gene's log density as the sweep sees it, up to a constant, for comparison with the model's."""
+    left, densities = response.cross.copy(), np.empty(len(state.noise))
+    for gene in range(len(state.noise)):
+        count = _enter_gene(design, state, gene, left)
+        rss = _residual_square(design, response, state, gene, left)
+        densities[gene] = _noise_density(design, prior, state, gene, count, rss, state.noise[gene])
+        for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+            if state.active[edge]:
+                densities[gene] += np.log(prior.odds[edge])
+    return densities
+
+
+@_compiled
+def edge_products(first_edge: np.ndarray, mirna: np.ndarray, by_mirna: np.ndarray, by_gene: np.ndarray) -> np.ndarray:
+    """For each edge, its miRNA's row times its gene's row."""
+    products = np.zeros(len(mirna))
+    for gene in range(len(by_gene)):
+        for edge in range(first_edge[gene], first_edge[gene + 1]):
+            total = 0.0
+            for column in range(by_gene.shape[1]):
+                total += by_mirna[mirna[edge], column] * by_gene[gene, column]
+            products[edge] = total
+    return products
+
+
+@_compiled
+def total_affinity(first_edge: np.ndarray, mirna: np.ndarray, affinity: np.ndarray) -> np.ndarray:
+    """For each edge, the sum of its miRNA's affinities for the gene's candidates."""
+    totals = np.zeros(len(mirna))
+    for gene in range(len(first_edge) - 1):
+        for edge in range(first_edge[gene], first_edge[gene + 1]):
+            for other in range(first_edge[gene], first_edge[gene + 1]):
+                totals[edge] += affinity[mirna[edge], mirna[other]]
+    return totals

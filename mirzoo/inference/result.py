@@ -1,0 +1,96 @@
+"""A fit: the `xarray.DataTree` that holds what the chains found."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mirzoo.errors import InputError
+from mirzoo.inference.chain import Chain
+from mirzoo.inference.edge_summary import probabilities, summarize_edges
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+
+FORMAT_VERSION = 1
+
+
+def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
+    """The draws of a variable, from whichever of `posterior`, `wide` and `complete` has the most of them."""
+    groups = [fit[group].to_dataset() for group in ("posterior", "wide", "complete") if group in fit.children]
+    for group in groups:
+        if name in group:
+            return group[name]
+    names = dict.fromkeys(str(known) for group in groups for known in group)
+    raise InputError(f"The fit has no draws of {name!r}. It has: {', '.join(names)}.")
+
+
+def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]:
+    """The groups that convergence is judged on. Chains that were stopped at different lengths are cut to the shortest."""
+    length = min(chain.n_draws for chain in chains)
+
+    def traces(lists: list[Mapping[str, list[Any]]]) -> xr.Dataset:
+        return by_chain_and_draw(graph, {name: [each[name][:length] for each in lists] for name in lists[0]})
+
+    count = min(min(len(chain.wide.points), chain.wide.wanted) for chain in chains)
+    return {
+        "posterior": traces([chain.trace for chain in chains]),
+        "sample_stats": traces([chain.stats for chain in chains]),
+        "wide": _stacked(graph, [chain.wide.spread(count) for chain in chains]),
+        "edges": probabilities(chains),
+    }
+
+
+def assemble(graph: ModelGraph, chains: Sequence[Chain], attributes: Mapping[str, Any]) -> xr.DataTree:
+    structure, model = graph.structure, graph.model
+    count = min(min(len(chain.kept.points), chain.kept.wanted) for chain in chains)
+    data = [variable.name for variable in model.data_vars]
+    groups = interim(graph, chains) | {
+        "edges": summarize_edges(graph, chains),
+        "complete": _stacked(graph, [chain.complete_draws(count) for chain in chains]),
+        "constant_data": labelled(graph, dict(zip(data, graph.values(*data)({}), strict=True))),
+        "observed_data": labelled(
+            graph, dict(zip(structure.observed, graph.values(*structure.observed)({}), strict=True))
+        ),
+    }
+    fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
+    priors = {
+        name: variable.tag.prior["prior"]
+        for name, variable in model.named_vars.items()
+        if hasattr(variable.tag, "prior")
+    }
+    fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": _versions()}
+    return fit
+
+
+def labelled(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, ...] = ()) -> xr.Dataset:
+    """The arrays with the model's dimensions and coordinates for variables of those names."""
+    variables = {}
+    for name, values in arrays.items():
+        values = np.asarray(values)
+        known = graph.structure.dims.get(name) or (None,) * (values.ndim - len(leading))
+        variables[name] = (*leading, *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(known))), values
+    dataset, coords = xr.Dataset(variables), graph.model.coords
+    labels = {dim: np.arange(n) if dim in {*leading, "edge"} else coords.get(dim) for dim, n in dataset.sizes.items()}
+    return dataset.assign_coords({dim: _plain(values) for dim, values in labels.items() if values is not None})
+
+
+def by_chain_and_draw(graph: ModelGraph, arrays: Mapping[str, Any]) -> xr.Dataset:
+    return labelled(graph, arrays, ("chain", "draw"))
+
+
+def _plain(labels: Sequence[Any]) -> np.ndarray:
+    return np.array(labels, object if len(labels) and isinstance(labels[0], str) else None)
+
+
+def _stacked(graph: ModelGraph, chains: list[list[Point]]) -> xr.Dataset:
+    return by_chain_and_draw(
+        graph, {name: [[point[name] for point in chain] for chain in chains] for name in chains[0][0]}
+    )
+
+
+@cache
+def _versions() -> str:
+    return json.dumps({package: version(package) for package in ("mirzoo", "pymc", "pytensor", "numpy", "numba")})
