@@ -109,6 +109,9 @@ def standardise(genes: np.ndarray, mirnas: np.ndarray, background: Background) -
     elif weight_sample.any():
         u_sample = (z_sample - centre[:, None].astype(np.float32)) / spread[:, None].astype(np.float32)
         null = fit_null(u_sample, weight_sample)
+        # A null learned from few genes is itself uncertain, which fattens its tails. The positive half counts as few.
+        known = np.median(np.where(has_background, count, np.minimum(count, 60))[mirna_varies])
+        null = null._replace(df=float(1 / (1 / null.df + 2 / max(known, 4))))
         if not has_background.any() or np.count_nonzero(weight_sample) < 200:
             null = null._replace(scale=max(null.scale, float(1 / spread.min())))  # never narrower than chance
     product = np.tanh(z_edge / np.sqrt(n + prior_df - 2)) * length[background.edge_gene]

@@ -76,7 +76,7 @@ def find_modules(genes: np.ndarray, all_mirnas: np.ndarray, background: Backgrou
 def _clearest_module(genes: np.ndarray, contrast: np.ndarray, mirnas: np.ndarray) -> int | None:
     """The miRNA, if any, whose candidates some direction other than its own tells from the other genes."""
     variance, axes = principal_axes(genes)
-    kept = min(np.count_nonzero(variance > 1e-3), len(genes) // 5)
+    kept = min(int(np.count_nonzero(variance > 1e-3)), len(genes) // 5)
     if kept < 2:
         return None
     whiten = axes[:, :kept] / np.sqrt(variance[:kept])

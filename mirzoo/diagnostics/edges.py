@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import expit
+
+from mirzoo.diagnostics.estimates import bayes_fdr, q_values
+from mirzoo.diagnostics.rivals import judges_pairs_alone, resolved_scores
+from mirzoo.errors import InputError
 
 COLUMNS = (
     "mirna",
@@ -24,11 +28,31 @@ COLUMNS = (
 
 
 def edges(fit: xr.DataTree) -> pd.DataFrame:
-    """One row a candidate pair, best first."""
+    """One row a candidate pair, best first.
+
+    `q_value` is the false discovery rate to quote, and is there once controls have run. Where the model judges each
+    pair alone, `pair_probability` is that judgement, and `probability` and `score` also weigh the gene's other miRNAs.
+    """
     group = fit["edges"].to_dataset()
     table = pd.DataFrame({str(name): v.to_numpy() for name, v in group.variables.items() if v.dims == ("edge",)})
+    if judges_pairs_alone(fit):
+        resolved, alone = resolved_scores(fit)
+        table["pair_probability"] = table["probability"]
+        table["probability"] = table["probability"].where(resolved == alone, expit(resolved))
+        table["score"] = resolved
     table = table.drop(columns="edge", errors="ignore").sort_values("score", ascending=False, kind="stable")
+
+    estimates = []
     if "probability" in table:
-        table["bayes_fdr"] = np.cumsum(1 - table["probability"]) / np.arange(1, len(table) + 1)
+        table["bayes_fdr"] = bayes_fdr(table["probability"].to_numpy())
+        estimates.append(table["bayes_fdr"].to_numpy())
+    if "controls" in fit.children:
+        control_fdr = fit["controls"]["fdr"].to_numpy()
+        if control_fdr.shape[1] != len(table):
+            raise InputError(
+                f"The controls were run on {control_fdr.shape[1]:,} pairs, but the fit has {len(table):,}. "
+                "Run them with the fit's own model and study, or use `analyze`, which does both."
+            )
+        table["q_value"] = q_values(*estimates, *control_fdr)
     standard = [name for name in COLUMNS if name in table]
     return table[standard + [name for name in table if name not in standard]].reset_index(drop=True)

@@ -1,6 +1,7 @@
 """Model functions, `(study, ...) -> pm.Model`, and the pieces that a pasted copy of one needs."""
 
 from mirzoo.models.priors import Prior, Priors
+from mirzoo.models.robust import robust
 from mirzoo.models.stingo import stingo
 
-__all__ = ["Prior", "Priors", "stingo"]
+__all__ = ["Prior", "Priors", "robust", "stingo"]

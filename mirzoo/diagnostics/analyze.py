@@ -1,0 +1,50 @@
+"""The default analysis: a model, its fit and its negative controls."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from mirzoo.data.study import Study
+from mirzoo.diagnostics.controls import ModelFunction, with_options
+from mirzoo.diagnostics.controls import controls as run_controls
+from mirzoo.inference import fit
+from mirzoo.models.robust import robust
+
+
+def analyze(
+    study: Study,
+    model: ModelFunction = robust,
+    *,
+    priors: Mapping[str, Any] | None = None,
+    covariates: str | None = None,
+    factors: int | str | None = None,
+    seed: int | None = 0,
+    controls: bool = True,
+    shuffles: int | None = None,
+    **fit_options: Any,
+) -> xr.DataTree:
+    """Fit a model and run its controls, so that `edges`, `groups` and `mirnas` have q-values. `summarize` reads it out.
+
+    `priors`, `covariates` and `factors` go to the model function if given; use `functools.partial` for its other
+    options. `shuffles` goes to `controls`, and the rest (`engine`, `draws`, `cores`, ...) to `fit`. The fit keeps the
+    study's reading notes, as a JSON list in `attrs["notes"]`.
+    """
+    build = with_options(model, {"priors": priors, "covariates": covariates, "factors": factors})
+    built = build(study)
+    result = built if isinstance(built, xr.DataTree) else fit(built, seed=seed, **fit_options)
+    result.attrs |= {"notes": json.dumps(list(study.notes)), "covariates": build.keywords.get("covariates") or ""}
+    if controls and result.attrs.get("stopped") != "interrupted":
+        seed = int(result.attrs.get("seed", 0)) if seed is None else seed
+        cores, progress = fit_options.get("cores"), fit_options.get("progress", True)
+        try:
+            result["controls"] = run_controls(
+                build, study, shuffles=shuffles, seed=seed, cores=cores, progress=progress
+            )
+        except KeyboardInterrupt:
+            warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)
+    return result

@@ -1,0 +1,186 @@
+"""Negative controls: the whole analysis again, on data in which no call can be right."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import expit
+
+from mirzoo.data import scramble
+from mirzoo.data.study import Study
+from mirzoo.diagnostics.estimates import CALL_LEVEL, bayes_fdr, count_at_least
+from mirzoo.diagnostics.mirnas import lean
+from mirzoo.diagnostics.rivals import judges_pairs_alone, resolved_scores
+from mirzoo.errors import InputError
+from mirzoo.inference import quick_fit
+from mirzoo.inference.parallel import parallel_map
+from mirzoo.inference.progress import progress_bar
+
+SHUFFLES = 19
+_FEWEST_PAIRS_FOR_THREADS = 10_000
+READINGS = {
+    "negated": "miRNA values turned upside down; calls are co-expression",
+    "shuffled": "miRNA samples permuted; calls are chance",
+    "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
+}
+
+type ModelFunction = Callable[..., Any]
+
+
+class _Outcome(NamedTuple):
+    above: np.ndarray  # 2 × rank: how many pairs reach the real data's score at each rank, with and without rivals
+    calls: int
+    lean: np.ndarray
+
+
+def controls(
+    model: ModelFunction,
+    study: Study,
+    *,
+    shuffles: int | None = None,
+    seed: int | None = 0,
+    cores: int | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> xr.Dataset:
+    """Run the negated, shuffled and decoy controls. `control_table` shows the result, and `analyze` stores it in a fit.
+
+    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate.
+
+    Parameters
+    ----------
+    model
+        Any function `(study, **options)` that returns a PyMC model, or a ready fit.
+    shuffles
+        By default 19 where the estimate is a mode, and 1 where it needs sampling.
+    options
+        Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
+    """
+    if shuffles is not None and shuffles < 1:
+        raise InputError(f"shuffles must be at least 1, not {shuffles!r}: q-values rest on them.")
+    build = with_options(model, options)
+    covariates = build.keywords.get("covariates")
+    rng = np.random.default_rng(seed)
+
+    def estimate(data: Study, seed: int) -> xr.DataTree:
+        built = build(data)
+        return built if isinstance(built, xr.DataTree) else quick_fit(built, seed=seed)
+
+    real = estimate(study, int(rng.integers(2**31)))
+    real_scores, real_lean = resolved_scores(real), lean(real)
+    thresholds = -np.sort(-np.array(real_scores))
+
+    def outcome(fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]) -> _Outcome:
+        above = np.array([count_at_least(*both) for both in zip(scores, thresholds, strict=True)], np.int32)
+        calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
+        return _Outcome(above, int(calls), lean(fit).reindex(real_lean.index, fill_value=0).to_numpy())
+
+    skipped = _not_applicable(study, real)
+    changes: dict[str, Callable[[], Study]] = {
+        "negated": partial(scramble.negated, study),
+        "decoy": partial(scramble.decoy, study, rng.spawn(1)[0]),
+    }
+    changes = {name: change for name, change in changes.items() if name not in skipped}
+    shuffles = shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
+    orders = scramble.sample_orders(study, shuffles, rng, covariates)
+    if not len(orders):
+        raise InputError(
+            f"The covariates {covariates!r} leave no way to shuffle the samples, so no q-value can be given. "
+            "Use fewer covariates, or run without controls."
+        )
+    jobs = list(changes.values())
+    jobs += [partial(scramble.shuffled, study, order, covariates) for order in orders]
+
+    with progress_bar("Controls", len(jobs), progress) as advance:
+
+        def run(job: tuple[Callable[[], Study], int]) -> _Outcome:
+            fit = estimate(job[0](), job[1])
+            advance()
+            return outcome(fit, resolved_scores(fit))
+
+        seeds = rng.integers(2**31, size=len(jobs)).tolist()
+        cores = cores or (None if thresholds.shape[1] >= _FEWEST_PAIRS_FOR_THREADS else 1)
+        done = parallel_map(run, zip(jobs, seeds, strict=True), cores)
+
+    single = {"real": outcome(real, real_scores)} | dict(zip(changes, done, strict=False))
+    if "negated" in single and judges_pairs_alone(real):
+        mirrored = outcome(real, resolved_scores(real, mirrored=True))
+        if not real["constant_data"]["has_background"].any():
+            # Then nothing else tells repression from indirect effects, so a lucky count must not decide.
+            mirrored = mirrored._replace(above=mirrored.above + np.sqrt(mirrored.above) + 1)
+        single["mirrored"] = mirrored
+    result = _collect(single, done[len(changes) :], real_lean.index)
+    counted = (
+        f"the model's own FDR of {CALL_LEVEL:.0%}" if "probability" in real["edges"] else "the real top 1%'s score"
+    )
+    return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
+
+
+def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
+    """A row for the real data and for each control, from a fit or `controls`: mean `calls`, `runs` and a `note`."""
+    if isinstance(result, xr.DataTree):
+        if "controls" not in result.children:
+            raise InputError("This fit holds no controls. `analyze` makes a fit that does.")
+        result = result["controls"].to_dataset()
+    rows = []
+    for name, reading in {"real": f"calls at {result.attrs['counted_at']}", **READINGS}.items():
+        if (calls := result.get(f"{name}_calls")) is None:
+            rows.append((name, np.nan, 0, f"does not apply: {result.attrs[f'{name}_skipped']}"))
+        else:
+            rows.append((name, float(calls.mean()), calls.size, reading))
+    return pd.DataFrame(rows, columns=["control", "calls", "runs", "note"])
+
+
+def with_options(model: ModelFunction, options: dict[str, Any]) -> partial[Any]:
+    """The model function with those options that are not None, having checked that it takes them."""
+    if not callable(model):
+        raise InputError(
+            f"The model must be a function of the study, such as `mirzoo.models.robust`, not a {type(model).__name__}: "
+            "controls build it again on changed data."
+        )
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        inspect.signature(model).bind_partial(None, **given)
+    except TypeError as error:
+        raise InputError(
+            f"The model {getattr(model, '__name__', model)!r} cannot be called with a study and {sorted(given)}: "
+            f"{error}. Leave the option out, or add it to the function."
+        ) from error
+    return partial(model, **given)
+
+
+def _own_calls(fit: xr.DataTree, score: np.ndarray) -> int:
+    probability = expit(score) if judges_pairs_alone(fit) else fit["edges"]["probability"].to_numpy()
+    return int(np.count_nonzero(bayes_fdr(-np.sort(-probability)) <= CALL_LEVEL))
+
+
+def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:
+    skipped = {}
+    if real["edges"].attrs.get("two_sided", real.attrs.get("two_sided", 0)):
+        skipped["negated"] = "this model's effects may have either sign"
+    if study.predictions is None:
+        skipped["decoy"] = "there are no predictions to swap"
+    elif len(study.pairs.mirnas) < 2:
+        skipped["decoy"] = "there is only one miRNA"
+    return skipped
+
+
+def _collect(single: dict[str, _Outcome], shuffled: list[_Outcome], mirnas: pd.Index) -> xr.Dataset:
+    false: dict[str, np.ndarray] = {name: single[name].above for name in ("negated", "mirrored") if name in single}
+    false["shuffled"] = np.mean([run.above for run in shuffled], axis=0)
+    fdr = np.array(list(false.values())) / single["real"].above
+    data: dict[str, Any] = {
+        "fdr": (("estimate", "rank"), fdr[:, 0]),
+        "unresolved_fdr": ("rank", fdr[:, 1].max(axis=0)),
+        "shuffled_calls": ("shuffle", [run.calls for run in shuffled]),
+        "shuffled_lean": (("shuffle", "mirna"), [run.lean for run in shuffled]),
+    }
+    data |= {f"{name}_calls": run.calls for name, run in single.items() if name != "mirrored"}
+    data |= {f"{name}_lean": ("mirna", single[name].lean) for name in ("real", "negated") if name in single}
+    return xr.Dataset(data, coords={"estimate": list(false), "mirna": mirnas.to_numpy()})

@@ -1,0 +1,142 @@
+"""An analysis's outcome in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mirzoo.diagnostics.controls import control_table
+from mirzoo.diagnostics.edges import edges
+from mirzoo.diagnostics.estimates import CALL_LEVEL
+from mirzoo.diagnostics.groups import groups
+from mirzoo.diagnostics.mirnas import mirnas
+from mirzoo.diagnostics.rivals import judges_pairs_alone
+
+FEW_SAMPLES = 20
+_LEVEL = f"q ≤ {CALL_LEVEL:g}"
+
+
+def summarize(fit: xr.DataTree, top: int = 10) -> str:
+    """Active miRNAs, called pairs and groups (the `top` of each), the controls, and what was adjusted for."""
+    pairs = edges(fit)
+    if "controls" in fit.children:
+        parts = [_mirnas(mirnas(fit), top), _pairs(fit, pairs, top), _groups(groups(fit), top), _controls(fit)]
+    else:
+        parts = [_unchecked(pairs, top)]
+    return "\n\n".join(text for part in [*parts, _method(fit)] if (text := "\n".join(part)))
+
+
+def _mirnas(table: pd.DataFrame, top: int) -> Iterator[str]:
+    active = table[table["q_value"] <= CALL_LEVEL]
+    if active.empty:
+        best = table.iloc[0]
+        yield f"Active miRNAs: none of {len(table):,} at {_LEVEL}. The best is {best.mirna} (q = {best.q_value:.2g})."
+        return
+    yield f"Active miRNAs: {len(active):,} of {len(table):,} at {_LEVEL}. As they rise, their candidates tend to fall."
+    yield from _rows(active, ["mirna", "q_value", "expected_targets", "called_targets", "best_targets"], top)
+
+
+def _pairs(fit: xr.DataTree, table: pd.DataFrame, top: int) -> Iterator[str]:
+    called = table[table["q_value"] <= CALL_LEVEL]
+    columns = ["mirna", "gene", "probability", "q_value", "effect"]
+    if called.empty:
+        yield f"Pairs called: none of {len(table):,} at {_LEVEL}. {' '.join(_why_none(fit, table))}"
+        yield "The ranking still says where to look first, but these are not findings:"
+        yield from _rows(table.head(top), columns, top)
+        return
+    yield f"Pairs called: {len(called):,} of {len(table):,} at {_LEVEL}, so about one in ten may be false."
+    yield from _rows(called, columns, top)
+    yield "A call is an association that fits repression. Expression data cannot show that it is direct."
+
+
+def _why_none(fit: xr.DataTree, table: pd.DataFrame) -> Iterator[str]:
+    own = int((table["bayes_fdr"] <= CALL_LEVEL).sum()) if "bayes_fdr" in table else None
+    if own == 0:
+        yield f"The signal is weak: the best pair's probability is {table['probability'].max():.2f}."
+    else:
+        fdr = fit["controls"]["fdr"].isel(rank=(own or len(table) // 100 + 1) - 1).to_series()
+        data = "shuffled samples" if fdr.idxmax() == "shuffled" else "associations of the opposite sign"
+        claim = f"The model alone would call {own:,}, but" if own else "The controls do not support the list:"
+        yield f"{claim} {data} give too many that look as good."
+    samples = fit["constant_data"].sizes.get("sample") if "constant_data" in fit.children else None
+    if samples and samples < FEW_SAMPLES:
+        yield f"With only {samples} samples, a single pair needs a very large effect to stand out."
+
+
+def _groups(table: pd.DataFrame, top: int) -> Iterator[str]:
+    called = table[table["q_value"] <= CALL_LEVEL]
+    if not called.empty:
+        yield f"Groups: {len(called):,} at {_LEVEL}. At least one of the miRNAs fits; the data cannot say which."
+        called = called.assign(mirnas=[_names(names.split(", "), 4) for names in called["mirnas"]])
+        yield from _rows(called, ["gene", "probability", "q_value", "mirnas"], top)
+
+
+def _controls(fit: xr.DataTree) -> Iterator[str]:
+    table = control_table(fit).set_index("control")
+    real = table["calls"]["real"]
+    yield f"Controls: the real data give {real:,.0f} {table['note']['real']}."
+    for name, row in table.drop("real").iterrows():
+        if not row.runs:
+            yield f"  {name}: {row.note}."
+            continue
+        count = f"{row.calls:,.1f} on average in {row.runs} runs" if row.runs > 1 else f"{row.calls:,.0f}"
+        verdict = "" if not real else ", passed" if row.calls <= CALL_LEVEL * real else ", too many"
+        yield f"  {name}: {count}{verdict} ({row.note})."
+    if real and table["calls"]["decoy"] > CALL_LEVEL * real:
+        yield "  The decoy does not enter the q-values, but it says that the predictions add little to these calls."
+    if table["runs"]["shuffled"] < 9:
+        yield "  With so few shuffles the q-values are rough, and a short list of miRNAs cannot be called."
+
+
+def _unchecked(table: pd.DataFrame, top: int) -> Iterator[str]:
+    yield f"No controls were run, so none of the {len(table):,} pairs is called: on real data a model's own"
+    yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
+    yield from _rows(table.head(top), ["mirna", "gene", "score", "probability", "effect"], top)
+
+
+def _method(fit: xr.DataTree) -> Iterator[str]:
+    if not judges_pairs_alone(fit):
+        if covariates := fit.attrs.get("covariates"):
+            yield f"Adjusted for: {covariates}."
+        return
+    data = fit["constant_data"]
+    components, left = data["components"].item(), data["samples_left"].item()
+    yield (
+        f"Adjusted for: {fit.attrs.get('covariates') or 'the mean'} and {components} hidden "
+        f"factor{'s' * (components != 1)}, which leaves {left} of {data.sizes['sample']} degrees of freedom. "
+        "`effect` is the least-squares slope after that."
+    )
+    if len(owners := data["mirna"].to_numpy()[data["has_module"].to_numpy() > 0]):
+        yield f"Also removed: modules, that is, targets of {_names(owners)} that move together for another reason."
+    if flat := int(np.isinf(data["slope_high"]).sum()):
+        yield f"{flat:,} pairs cannot be judged, because the covariates explain all of their miRNA or gene."
+
+    lacking = data["mirna"].to_numpy()[data["has_background"].to_numpy() == 0]
+    background = f"each miRNA's {'ranks among' if data['by_rank'].item() else 'associations with'} genes it is not"
+    if len(lacking) == data.sizes["mirna"]:
+        yield "Null: each miRNA's positive associations, as there are too few unpredicted genes to serve as background."
+    else:
+        yield f"Null: {background} predicted to target."
+        if len(lacking):
+            yield f"There are too few such genes for {_names(lacking)}, so positive associations stand in."
+
+
+def _names(names: np.ndarray | list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _rows(table: pd.DataFrame, columns: Iterable[str], top: int) -> Iterator[str]:
+    formats = {"q_value": "{:.3f}", "expected_targets": "{:.0f}", "called_targets": "{:d}"}
+    cells = []
+    for name in (name for name in columns if name in table):
+        column = table[name].head(top)
+        numeric = pd.api.types.is_numeric_dtype(column)
+        texts = [name, *(formats.get(name, "{:.2f}" if numeric else "{}").format(value) for value in column)]
+        width = max(map(len, texts))
+        cells.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
+    yield from (("  " + "  ".join(row)).rstrip() for row in zip(*cells, strict=True))
+    if len(table) > top:
+        yield f"  and {len(table) - top:,} more"
