@@ -107,7 +107,7 @@ class Marginal:
         graph, rng = self.graph, np.random.default_rng(3)
         own = graph.terms(*self.discrete, *self.evidence)
         conditional, edges = self.conditional(), np.arange(graph.n_edges)
-        for share in (0.0, 0.1, 0.5, 1.0):
+        for share in (0.1, 0.7):
             point = graph.random_point(rng, share)
             state = point[graph.require_indicator()] * self.n_categories + (
                 point[self.category] if self.category else 0

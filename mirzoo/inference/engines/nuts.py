@@ -12,14 +12,15 @@ from mirzoo.inference.engines.laplace import laplace
 from mirzoo.inference.engines.marginal import Marginal
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
-TARGET_ACCEPTANCE = 0.85
+TARGET_ACCEPTANCE = 0.8
+_LONG_ENOUGH = np.pi / 2  # in round coordinates such a path gives an independent draw; a U-turn takes twice as long
 
 
 class MarginalEngine(Engine):
     """Samples in coordinates that the Laplace approximation, where there is one, makes round."""
 
-    tune = 200
-    first_draws = 200
+    tune = 100
+    first_draws = 150
     most_draws = 4000
     sums_out = True
 
@@ -126,9 +127,14 @@ class _NutsSampler(RoundSampler):
     def step(self, point: Point) -> Draw:
         if self._steps_to_tune == 0:
             self._nuts.stop_tuning()
+        if self.approximation is not None and self._steps_to_tune >= 0:
+            step_size = self._nuts.step_adapt.current(self._nuts.tune)
+            depth = int(np.clip(np.ceil(np.log2(_LONG_ENOUGH / step_size + 1)), 3, 10))
+            self._nuts.max_treedepth = self._nuts.early_max_treedepth = depth
         self._steps_to_tune -= 1
         with np.errstate(all="ignore"):
             moved, [stats] = self._nuts.step({"z": self.z})
         self.z = moved["z"]
         kept = {"diverging": stats["diverging"], "energy": stats["energy"], "n_steps": stats["tree_size"]}
+        kept["step_size"] = stats["step_size"]
         return self.conditional.draw(self.point_at(self.z), kept)

@@ -16,6 +16,7 @@ from pytensor.scalar.math import Log1mexp, Sigmoid, Softplus
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import Dot, Sum
+from pytensor.tensor.random.basic import CategoricalRV
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 
 
@@ -58,6 +59,8 @@ def lower(node: Apply) -> Callable[..., Any]:
         return lambda x, index: x.take(index, axis=0)
     if isinstance(op, AdvancedIncSubtensor) and _is_scatter_add(node):
         return _scatter_add
+    if isinstance(op, CategoricalRV):
+        return _categorical
     return _perform(node)
 
 
@@ -80,6 +83,11 @@ def _scatter_add(x: np.ndarray, y: np.ndarray, index: np.ndarray) -> np.ndarray:
     total = x.copy()
     np.add.at(total, index, np.asarray(y, float))  # fast only when the types agree
     return total
+
+
+def _categorical(rng: np.random.Generator, size: np.ndarray | None, p: np.ndarray) -> list[Any]:
+    uniform = rng.random(p.shape[:-1] if size is None else tuple(size))
+    return [rng, sum((bound <= uniform for bound in np.moveaxis(p.cumsum(axis=-1), -1, 0)[:-1]), np.zeros(uniform.shape, int))]
 
 
 def _elementwise(node: Apply) -> Callable[..., Any] | None:
