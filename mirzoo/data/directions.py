@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 import pandas as pd
 
 from mirzoo.errors import InputError
 
-_NEGATIVE_IS_STRONG = re.compile(r"context|mirsvr|energy|\b(mfe|dd?g|delta ?g|pita|rnahybrid|cwcs|tcs)\b")
+_FOLD_CHANGE = re.compile(r"context|mirsvr|\b(cwcs|tcs)\b")
+_ENERGY = re.compile(r"energy|\b(mfe|dd?g|delta ?g|pita|rnahybrid)\b")
 _P_VALUE = re.compile(r"\b(adj ?)?([pq] ?val(ue)?s?|p ?adj\w*|fdr|p|q|e ?value)\b|pval")
 _MINUS_LOG = re.compile(r"log|\bln\b")
 
@@ -23,7 +25,7 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
             f"(--direction '{source}=lower')."
         )
 
-    words = re.sub(r"[\W_]+", " ", description.casefold())
+    words = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", description).casefold())
     scores = scores.dropna()
     if scores.nunique() < 2 and not (scores < 0).any():
         return "higher"
@@ -36,7 +38,11 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
         if not scores.between(0, 1).all():
             raise ask("It is named like a p-value but is not one")
         return "lower"
-    if _NEGATIVE_IS_STRONG.search(words):
+    if _FOLD_CHANGE.search(words):  # a predicted fall, so if none is negative the sign was dropped
+        if 0 < negative <= 0.5:
+            raise ask("Such scores are stronger when more negative, but most of these are positive")
+        return "lower" if negative else "higher"
+    if _ENERGY.search(words):
         if not negative:
             raise ask("Such scores are stronger when more negative, but none of these is negative")
         return "lower"

@@ -11,7 +11,7 @@ from mirzoo.data.tables import Source, Table, header_key, is_number, read_table
 from mirzoo.errors import InputError, examples
 
 MOST_MISSING_TO_FILL = 0.2
-_NAME_HEADER = re.compile(r"gene|mirna|microrna|^mir$|mrna|name|symbol|feature|sample|probe|entrez|id$|^idref$")
+_NAME_HEADER = re.compile(r"(gene|mirna|microrna|mir|mrna|name|symbol|feature|sample|probe|probeset|entrez|id|ref)s?$")
 _ANNOTATION_HEADER = re.compile(r"chr|chrom|chromosome|start|end|(effective|gene)?length|(entrez|gene|entrezgene)(id)?")
 _SUMMARY = re.compile(r"(grand ?)?totals?|sum|(base|row)?mean|average|median", re.I)
 _UNASSIGNED = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
@@ -38,6 +38,8 @@ def read_expression(source: Source, *, samples_in: str | None = None, role: str 
             places = examples(names[row] or f"{table.row_word} {row}" for row in rows.index[rows])
             table.notes.append(f"{table.label}: left out {rows.sum():,} rows that {kind}: {places}")
             table.cells = table.cells.drop(rows.index[rows])
+    if table.cells.empty:
+        raise InputError(f"{table.name} has no named rows. Put each row's name in the first column.")
     if len(dates := names[names.str.fullmatch(_SPREADSHEET_DATE)]):
         table.notes.append(f"{table.label}: {len(dates)} names look like spreadsheet dates: {examples(dates)}")
 
@@ -104,6 +106,8 @@ def _name_column(table: Table) -> int:
     corner = header_key(table.header[first])
     if _NAME_HEADER.search(corner):
         return first
+    if not corner and rest and table.holds_numbers(first) and _NAME_HEADER.search(header_key(table.header[rest[0]])):
+        return rest[0]  # after a column of row numbers
     if corner and rest and all(is_number(table.header[column]) for column in rest):
         raise InputError(
             f"{table.name} seems to have no header: it starts with {examples(table.header.values())}. Add a line that "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -38,6 +39,13 @@ def respell_samples(names: pd.Index, known: pd.Index) -> dict[str, str]:
     """As `respell`, but two samples never become one."""
     keys = names.map(sample_key)
     return respell(names[~keys.duplicated(keep=False)], known, sample_key)
+
+
+def commonest_spellings(labels: pd.Series) -> dict[str, str]:
+    """Map each label to the commonest of those that differ from it only in letter case or a final full stop."""
+    keys = {label: unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in labels.value_counts().index}
+    commonest = {key: label for label, key in reversed(keys.items())}
+    return {label: commonest[key] for label, key in keys.items()}
 
 
 def respelling_note(subject: str, changes: dict[str, str]) -> list[str]:

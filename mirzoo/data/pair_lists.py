@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.names import commonest_spellings
 from mirzoo.data.tables import MISSING, Source, Table, header_key, read_table
 from mirzoo.errors import InputError, examples
 
@@ -27,7 +28,8 @@ _NOT_A_SCORE = re.compile(
     re.I,
 )
 _MOST_SCORE_COLUMNS = 8
-_AGAINST = re.compile(r"non.?functional|^(negative|false|no|0|not\b.*)$", re.I)
+_STRONG = ("strong", "functionalmti")
+_AGAINST = re.compile(r"nonfunctional.*|not.*|negative|false|no|0")
 
 
 def read_predictions(source: Source, *, name: str | None = None, columns: Iterable[str] = ()) -> pd.DataFrame:
@@ -71,7 +73,7 @@ def read_validated(source: Source) -> pd.DataFrame:
     """
     table, pairs, _ = _read_pairs(source, "validated")
     evidence, against = _evidence_against(table, _EVIDENCE)
-    pairs["strong"] = evidence.str.lower().isin(["strong", "functional mti"])
+    pairs["strong"] = evidence.isin([word for word in evidence.unique() if header_key(word) in _STRONG])
     pairs = pairs.drop(index=against).groupby(["mirna", "gene"], as_index=False, sort=False)["strong"].any()
     pairs.attrs["notes"] = table.notes
     return pairs
@@ -132,8 +134,7 @@ def _sources(table: Table, column: int) -> pd.Series:
     names = table.text(column)
     if len(unnamed := names.index[names.str.lower().isin(MISSING)]):
         raise InputError(f"{table.place(unnamed[0], column)}: no source is named. Name it, or remove the row.")
-    spelling = {name.casefold(): name for name in names.value_counts().index[::-1]}
-    return names.str.casefold().map(spelling)
+    return names.map(commonest_spellings(names))
 
 
 def _evidence_against(table: Table, headers: Iterable[str]) -> tuple[pd.Series, pd.Index]:
@@ -141,7 +142,7 @@ def _evidence_against(table: Table, headers: Iterable[str]) -> tuple[pd.Series, 
     columns = [table.text(column) for key in headers if (column := table.find([key])) is not None]
     against = pd.Series(False, table.cells.index)
     for words in columns:
-        against |= words.map({word: bool(_AGAINST.search(word)) for word in words.unique()})
+        against |= words.map({word: bool(_AGAINST.fullmatch(header_key(word))) for word in words.unique()})
     if against.any():
         table.notes.append(f"{table.label}: left out {against.sum():,} rows that are evidence against their pair")
     return columns[0] if columns else pd.Series("", table.cells.index), against.index[against]

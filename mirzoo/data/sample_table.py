@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 
-from mirzoo.data.names import respell_samples, respelling_note, sample_key
+from mirzoo.data.names import commonest_spellings, respell_samples, respelling_note, sample_key
 from mirzoo.data.tables import MISSING, Source, Table, read_table
 from mirzoo.errors import InputError, examples
 
@@ -21,6 +21,11 @@ def read_samples(source: Source, samples: pd.Index, notes: list[str]) -> pd.Data
         raise InputError(
             f"{table.name} has the sample {table.header[name_column]!r} in its header. It needs one row a sample, "
             "under a line that names the columns, such as 'sample,batch'."
+        )
+    if keys.isdisjoint(names.map(sample_key)):
+        raise InputError(
+            f"No column of {table.name} holds the samples' names ({examples(samples)}); the first has "
+            f"{examples(names)}. Add a column that names each sample as the expression tables do."
         )
     if len(unnamed := names.index[names == ""]):
         places = examples(f"{table.row_word} {row}" for row in unnamed)
@@ -56,11 +61,10 @@ def _covariate(table: Table, column: int) -> pd.Series:
             table.notes.append(f"Read as groups, not as numbers: {error}")
     labels = words.mask(words.str.lower().isin(MISSING))
     # Aa and aa are genotypes; Tumour and tumour are one group.
-    spelling = {label.casefold(): label for label in labels.value_counts().index[::-1]}
     merged = {
-        label: spelling[label.casefold()]
-        for label in labels.dropna().unique()
-        if label != spelling[label.casefold()] and not re.fullmatch(r"((.)\2)+", label.casefold())
+        label: usual
+        for label, usual in commonest_spellings(labels).items()
+        if label != usual and not re.fullmatch(r"((.)\2)+", label.casefold())
     }
     table.notes += respelling_note(f"Covariate {table.header[column]!r}", merged)
     return labels.replace(merged)

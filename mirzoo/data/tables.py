@@ -69,11 +69,11 @@ class Table:
         return pd.Series(np.array([*words, ""], object)[codes], self.cells.index, dtype="str")
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether at least half of a column's values are numbers."""
+        """Whether at least half of a column's values are meant as numbers, even if `numbers` will refuse them."""
         if pd.api.types.is_numeric_dtype(self.cells[column]):
             return True
         words = [word for word in self.text(column) if word.lower() not in _NOT_MEASURED]
-        return not words or 2 * sum(map(is_number, words[:1000])) >= len(words[:1000])
+        return 2 * sum(is_number(word.strip("()<>%- ")) for word in words[:1000]) >= len(words[:1000])
 
     def numbers(self, column: int) -> pd.Series:
         """A column as floats, NaN where a value is missing. Any other text, and infinity, are errors."""
@@ -282,7 +282,7 @@ def _decimal_mark(lines: list[str], separator: str) -> str | None:
     if votes or not marked:
         return "," if votes[","] > votes["."] else "."
     commas = any("," in number for number in unclear)
-    if len(unclear) > 0.9 * len(numbers) and len(unclear) >= 20:  # a fixed three decimals
+    if len(unclear) > 0.9 * len(numbers) and (len(unclear) >= 20 or not commas):  # a fixed three decimals
         return "," if commas else "."
     return None if commas or (separator != "," and len(unclear) >= 5) else "."
 

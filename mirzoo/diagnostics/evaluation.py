@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.design import MIN_SAMPLES_LEFT, blocks, covariate_basis
+from mirzoo.data.design import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.names import feature_key, respell, respelling_note
 from mirzoo.data.nuisance import nuisance_basis
 from mirzoo.data.pair_lists import read_validated
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
+from mirzoo.diagnostics.edges import edges
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.baselines import baseline_scores
 
 if TYPE_CHECKING:
-    import pymc as pm
     import xarray as xr
 
 HELD_OUT_FACTORS = 4
@@ -61,7 +60,7 @@ def evaluate(
         notes.append(f"{len(seen)} held-out samples are named like fitted ones, so may not be new: {examples(seen)}")
 
     scores = baseline_scores(pairs, mrna, mirna).assign(random=np.nan)
-    scores.insert(0, "model", fit["edges"]["score"].to_numpy())
+    scores.insert(0, "model", pairs.names().merge(edges(fit), how="left", on=["mirna", "gene"])["score"])
     table = pd.DataFrame(index=scores.columns.rename("method"))
     if known is not None:
         ranks = scores.rank(ascending=False)[known]
@@ -74,44 +73,6 @@ def evaluate(
         table["held_out_z"] = scores[measured].apply(lambda column: mean_of_top(column, z[measured], top))
     table.attrs["notes"] = [f"The top is {_top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs", *notes]
     return table
-
-
-def replicate(
-    model: Callable[..., pm.Model],
-    study: Study,
-    *,
-    splits: int = 10,
-    seed: int = 0,
-    validated: Source | None = None,
-    covariates: str | None = None,
-    top: float = 0.02,
-    **model_options: Any,
-) -> pd.DataFrame:
-    """Fit a random half of the samples and `evaluate` in the other half; return the mean table over `splits`.
-
-    Each half gets the cheapest estimate (`quick_fit`). The pairs or blocks of a paired design stay together.
-    `held_out_z_sd` is the spread between splits. Other keywords go to the model function.
-    """
-    from mirzoo.inference import quick_fit
-
-    names = study.mrna.columns
-    if splits < 1 or len(names) < 2 * (MIN_SAMPLES_LEFT + 1):
-        raise InputError(
-            f"Replication needs at least 1 split and {2 * (MIN_SAMPLES_LEFT + 1)} samples, not {splits} and "
-            f"{len(names)}. With fewer samples, evaluate against validated pairs."
-        )
-    if covariates:
-        model_options["covariates"] = covariates
-    units = blocks(study, covariates)
-    units = np.arange(len(names)) if units is None else units
-    tables = []
-    for rng in np.random.default_rng(seed).spawn(splits):
-        fitted = rng.permutation(units.max() + 1)[units] % 2 == 0
-        fit = quick_fit(model(study.subset(samples=names[fitted]), **model_options), seed=int(rng.integers(2**31)))
-        held_out = study.subset(samples=names[~fitted])
-        tables.append(evaluate(fit, validated, held_out=held_out, covariates=covariates, top=top))
-    by_method = pd.concat(tables).groupby("method", sort=False)
-    return by_method.mean().assign(held_out_z_sd=by_method["held_out_z"].std())
 
 
 def average_precision(scores: pd.Series, known: np.ndarray) -> float:
@@ -166,7 +127,7 @@ def _is_validated(pairs: Candidates, source: Source, strong_only: bool, notes: l
     for column, known in [("mirna", pairs.mirnas), ("gene", pairs.genes)]:
         spelling = respell(listed[column].unique(), known, feature_key)
         notes += respelling_note("Validated pairs", spelling)
-        spelled.append(listed[column].map(spelling).fillna(listed[column]))
+        spelled.append([spelling.get(name, name) for name in listed[column]])
     found = pd.MultiIndex.from_frame(pairs.names()).isin(pd.MultiIndex.from_arrays(spelled))
     if not found.any():
         raise InputError(
@@ -190,12 +151,12 @@ def _held_out_z(pairs: Candidates, study: Study, covariates: str | None, notes: 
     z = np.arctanh(correlation.clip(-0.999999, 0.999999)) * np.sqrt(n_samples - basis.shape[1] - 2)
     if np.isnan(z).all():
         raise InputError(
-            f"No fitted pair is measured in the held-out samples, whose names are like {examples(study.mirna.index, 1)} "
+            f"No fitted pair varies in the held-out samples, which have names like {examples(study.mirna.index, 1)} "
             f"and {examples(study.mrna.index, 1)}. Use the fit's: {examples(pairs.mirnas, 1)} and "
             f"{examples(pairs.genes, 1)}."
         )
     notes.append(
-        f"{np.isfinite(z).sum():,} pairs vary in the {n_samples} held-out samples, adjusted for {factors} hidden factors"
+        f"{np.isfinite(z).sum():,} pairs vary in the {n_samples} held-out samples, less {factors} hidden factors"
     )
     return z
 

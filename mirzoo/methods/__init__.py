@@ -1,0 +1,1 @@
+"""Rankings that have no posterior."""

@@ -1,0 +1,232 @@
+"""The commands."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option, echo
+
+import mirzoo as mz
+from mirzoo.cli.console import INTERRUPTED, plain_messages, tell
+from mirzoo.cli.options import (
+    Cores,
+    Factors,
+    Inputs,
+    Model,
+    ModelName,
+    Out,
+    Overwrite,
+    PriorsFile,
+    Scale,
+    Seed,
+    given,
+    in_panel,
+    modelling,
+    parse_vary,
+    running,
+    takes_inputs,
+)
+from mirzoo.cli.results import staged, write_csv
+from mirzoo.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from mirzoo.data.study import Study
+
+FIT_FILES = ("edges.csv", "mirnas.csv", "groups.csv", "summary.txt", "fit.nc")
+SENSITIVITY_FILES = ("sensitivity.csv", "sensitivity.png", "sensitivity.nc")
+
+app = typer.Typer(
+    help="Which microRNAs repress which genes in your samples, and how sure you can be.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+holding_out = in_panel("Held-out samples")
+
+
+@app.command()
+@plain_messages
+def demo(
+    out: Annotated[Path | None, Option(help="Also save the results and the simulated files.", metavar="DIR")] = None,
+    overwrite: Overwrite = False,
+    seed: Seed = 0,
+) -> None:
+    """Analyse a simulated study and show the best pairs beside the truth."""
+    simulated = ("mrna.csv", "mirna.csv", "predictions.csv", "true_pairs.csv")
+    names = [*FIT_FILES, *(f"demo_{name}" for name in simulated)]
+    with staged(out, names, overwrite) if out else nullcontext() as stage:
+        study, truth = mz.simulate_study(seed=seed)
+        echo(f"A simulated study, with hidden factors that move genes and miRNAs together.\n\n{study}\n")
+        result = mz.analyze(study, seed=seed, progress=True)
+        outcome = _outcome(result)
+        if stage:
+            _write_fit(result, f"{study}\n\n{outcome}", stage)
+            tables = [study.mrna.reset_index(names="gene"), study.mirna.reset_index(names="mirna"), study.predictions]
+            for name, table in zip(simulated, [*tables, truth[truth["active"]]], strict=True):
+                write_csv(table, stage / f"demo_{name}")
+    pairs = mz.edges(result).merge(truth.rename(columns={"active": "real", "effect": "true_effect"}), how="left")
+    shown = pairs.filter(["mirna", "gene", "probability", "q_value", "effect", "true_effect", "real"]).head(10)
+    echo(f"{outcome}\n\nThe best pairs beside the truth:\n{shown.to_string(index=False, float_format='%.2f')}")
+    if "q_value" in pairs:
+        called = pairs["real"][pairs["q_value"] <= 0.1]
+        echo(f"{called.sum()} of the {len(called)} calls are real; the study has {truth['active'].sum()} real pairs.")
+    _finish(result, out, names)
+
+
+@app.command()
+@plain_messages
+@takes_inputs
+def check(inputs: Inputs) -> None:
+    """Say what was read, matched and left out. Fits nothing."""
+    _read(inputs)
+
+
+@app.command()
+@plain_messages
+@takes_inputs
+def fit(
+    inputs: Inputs,
+    out: Out,
+    overwrite: Overwrite = False,
+    model: Model = ModelName.robust,
+    priors: PriorsFile = None,
+    factors: Factors = None,
+    seed: Seed = 0,
+    controls: Annotated[bool, running("Run the negative controls, which q-values need.")] = True,
+    engine: Annotated[str | None, running("The sampler; by default the fastest that is exact.", metavar="NAME")] = None,
+    draws: Annotated[
+        int | None, running("Draws a chain; by default as many as convergence takes.", min=1, metavar="N")
+    ] = None,
+    chains: Annotated[int | None, running("Number of chains.", min=1, metavar="N")] = None,
+    cores: Cores = None,
+) -> None:
+    """Fit a model, run its controls and write the ranked pairs."""
+    with staged(out, FIT_FILES, overwrite) as stage:
+        study, description = _read(inputs)
+        result = mz.analyze(
+            study,
+            getattr(mz.models, model),
+            priors=mz.read_priors(priors) if priors else None,
+            covariates=inputs.covariates,
+            seed=seed,
+            controls=controls,
+            progress=True,
+            **given(factors=factors, engine=engine, draws=draws, chains=chains, cores=cores),
+        )
+        outcome = _outcome(result)
+        _write_fit(result, f"{description}\n\n{outcome}", stage)
+    echo(f"\n{outcome}")
+    _finish(result, out, FIT_FILES)
+
+
+@app.command()
+@plain_messages
+@takes_inputs
+def sensitivity(
+    inputs: Inputs,
+    out: Out,
+    overwrite: Overwrite = False,
+    vary: Annotated[
+        list[str] | None, modelling("Values to try, such as eta=-3.5,-3,-2.5. Repeatable.", metavar="PRIOR=VALUES")
+    ] = None,
+    choices: Annotated[Path | None, modelling("TOML file of priors to try.", metavar="FILE")] = None,
+    leave_out_sources: Annotated[
+        bool, modelling("Also refit without each prediction source.", "--leave-out-sources")
+    ] = False,
+    model: Model = ModelName.robust,
+    factors: Factors = None,
+    seed: Seed = 0,
+    cores: Cores = None,
+) -> None:
+    """Refit under other priors and say which calls survive every choice."""
+    values = parse_vary(vary or [])
+    if not (values or choices or leave_out_sources):
+        raise InputError("There is nothing to vary. Give --vary eta=-3.5,-3,-2.5, --choices or --leave-out-sources.")
+    with staged(out, SENSITIVITY_FILES, overwrite) as stage:
+        study, _ = _read(inputs)
+        tried = mz.read_prior_choices(choices) if choices else {}
+        tried |= {name: [*tried.get(name, []), *numbers] for name, numbers in values.items()}
+        build = partial(getattr(mz.models, model), **given(covariates=inputs.covariates, factors=factors))
+        result = mz.sensitivity(build, study, tried, leave_out_sources=leave_out_sources, seed=seed, cores=cores)
+        calls = mz.surviving_calls(result)
+        write_csv(calls, stage / "sensitivity.csv")
+        mz.plot_sensitivity(result).savefig(stage / "sensitivity.png", dpi=150)
+        result.to_netcdf(stage / "sensitivity.nc", engine="h5netcdf")
+    echo(f"\n{calls.head(10).to_string(index=False, float_format='%.2f')}")
+    tell(f"Wrote {', '.join(SENSITIVITY_FILES)} to {out}")
+
+
+@app.command()
+@plain_messages
+def evaluate(
+    folder: Annotated[Path, Argument(help="The folder that `fit` wrote, or its fit.nc.", metavar="DIR")],
+    validated: Annotated[Path | None, Option(help="Known targets: columns mirna and gene.", metavar="FILE")] = None,
+    strong_only: Annotated[bool, Option("--strong-only", help="Count only pairs with strong evidence.")] = False,
+    top: Annotated[float, Option(help="How many pairs are the top: a share, or a number.")] = 0.02,
+    csv: Annotated[bool, Option("--csv", help="Print the table as CSV.")] = False,
+    held_out_mrna: Annotated[Path | None, holding_out("Gene expression in other samples.", metavar="FILE")] = None,
+    held_out_mirna: Annotated[Path | None, holding_out("Their miRNA expression.", metavar="FILE")] = None,
+    held_out_samples: Annotated[Path | None, holding_out("Their sample table.", metavar="FILE")] = None,
+    covariates: Annotated[str | None, holding_out("Its columns to adjust for.", metavar="FORMULA")] = None,
+    mrna_scale: Annotated[Scale, holding_out("What the gene values are.")] = Scale.auto,
+    mirna_scale: Annotated[Scale, holding_out("What the miRNA values are.")] = Scale.auto,
+) -> None:
+    """Score a fit's ranking, beside simple baselines, against validated pairs or held-out samples."""
+    held_out = None
+    if held_out_mrna and held_out_mirna:
+        held_out = mz.read_study(
+            held_out_mrna, held_out_mirna, None, held_out_samples, mrna_scale=mrna_scale, mirna_scale=mirna_scale
+        )
+    elif held_out_mrna or held_out_mirna or held_out_samples or covariates:
+        raise InputError("Held-out samples need both --held-out-mrna and --held-out-mirna.")
+    elif not validated:
+        raise InputError("There is nothing to evaluate against. Give --validated, or held-out samples.")
+    result = mz.load(folder / "fit.nc" if folder.is_dir() else folder)
+    table = mz.evaluate(result, validated, held_out=held_out, covariates=covariates, top=top, strong_only=strong_only)
+    if csv:
+        echo(write_csv(table.reset_index()), nl=False)
+    else:
+        echo(table.rename_axis(None).to_string(float_format="%.3f", na_rep="-") + "\n")
+    for note in [*table.attrs["notes"], *(f"Held out: {note}" for note in (held_out.notes if held_out else ()))]:
+        echo(note, err=csv)
+
+
+def _read(inputs: Inputs) -> tuple["Study", str]:
+    """Read the study, print what it holds, and check that it can be fitted."""
+    from mirzoo.data.design import describe_covariates
+
+    study = inputs.read()
+    _ = study.pairs
+    echo(study)
+    covariates = describe_covariates(study, inputs.covariates)
+    echo(covariates)
+    return study, f"{study}\n{covariates}"
+
+
+def _was_interrupted(result: "xr.DataTree") -> bool:
+    return result.attrs.get("stopped") == "interrupted"
+
+
+def _outcome(result: "xr.DataTree") -> str:
+    label = ["INTERRUPTED: these results are from a partial fit."] if _was_interrupted(result) else []
+    return "\n\n".join([*label, mz.summarize(result), str(mz.diagnose(result))])
+
+
+def _write_fit(result: "xr.DataTree", summary: str, folder: Path) -> None:
+    mz.save(result, folder / "fit.nc")
+    write_csv(mz.edges(result), folder / "edges.csv")
+    write_csv(mz.mirnas(result), folder / "mirnas.csv")
+    write_csv(mz.groups(result), folder / "groups.csv")
+    (folder / "summary.txt").write_text(summary + "\n", encoding="utf-8")
+
+
+def _finish(result: "xr.DataTree", out: Path | None, names: Sequence[str]) -> None:
+    if out:
+        tell(f"Wrote {'a partial fit: ' if _was_interrupted(result) else ''}{', '.join(names)} to {out}")
+    if _was_interrupted(result):
+        raise typer.Exit(INTERRUPTED)

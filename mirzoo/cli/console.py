@@ -1,0 +1,49 @@
+"""How commands speak: plain text, warnings in one line, and bad input without a traceback."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from mirzoo.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def tell(message: str) -> None:
+    """Print to standard error, which keeps standard output for results."""
+    typer.echo(message, err=True)
+
+
+def plain_messages(command: Callable[..., None]) -> Callable[..., None]:
+    """Print each warning once, and turn errors that the user can act on into a message and an exit status."""
+
+    @wraps(command)
+    def guarded(**options: Any) -> None:
+        shown: set[str] = set()
+
+        def show(message: Warning | str, *_: object, **__: object) -> None:
+            if str(message) not in shown:
+                shown.add(str(message))
+                tell(f"Warning: {message}")
+
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the run
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = show
+                command(**options)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            tell(f"Error: {error}")
+            raise typer.Exit(BAD_INPUT) from error
+        except KeyboardInterrupt as interrupt:
+            tell("Interrupted. Nothing was saved.")
+            raise typer.Exit(INTERRUPTED) from interrupt
+
+    return guarded

@@ -1,0 +1,144 @@
+"""The options that several commands share, and the parsing of their values."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from mirzoo.errors import InputError
+
+if TYPE_CHECKING:
+    from mirzoo.data.study import Study
+
+
+class Scale(StrEnum):
+    auto = "auto"
+    log = "log"
+    counts = "counts"
+    linear = "linear"
+    ct = "ct"
+
+
+class ModelName(StrEnum):
+    robust = "robust"
+    stingo = "stingo"
+
+
+class CandidateSet(StrEnum):
+    predicted = "predicted"
+    all = "all"
+
+
+def in_panel(panel: str) -> Callable[..., Any]:
+    """A maker of options that `--help` lists under one heading."""
+    return lambda text, *names, **settings: Option(*names, help=text, rich_help_panel=panel, **settings)
+
+
+reading, modelling, running = in_panel("Input"), in_panel("Model"), in_panel("Running")
+
+Model = Annotated[ModelName, modelling("The model to fit.")]
+PriorsFile = Annotated[Path | None, modelling("TOML file of priors that replace the defaults.", metavar="FILE")]
+Factors = Annotated[
+    int | None, modelling("Hidden factors to adjust for; by default the model chooses.", min=0, metavar="N")
+]
+Out = Annotated[Path, Option(help="Folder for the results.", metavar="DIR")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
+Seed = Annotated[int, running("The same seed gives the same result.", min=0, metavar="N")]
+Cores = Annotated[int | None, running("Processes to use.", min=1, metavar="N")]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The options that describe a study."""
+
+    mrna: Annotated[Path, reading("Gene expression: names, then one column a sample.", metavar="FILE")]
+    mirna: Annotated[Path, reading("miRNA expression of the same samples.", metavar="FILE")]
+    predictions: Annotated[
+        list[str] | None, reading("Predicted pairs, as FILE or NAME=FILE. Repeatable.", metavar="FILE")
+    ] = None
+    samples: Annotated[Path | None, reading("One row a sample, for covariates.", metavar="FILE")] = None
+    mrna_scale: Annotated[Scale, reading("What the gene values are: log, counts, linear or ct.", metavar="SCALE")] = (
+        Scale.auto
+    )
+    mirna_scale: Annotated[Scale, reading("What the miRNA values are: log, counts, linear or ct.", metavar="SCALE")] = (
+        Scale.auto
+    )
+    direction: Annotated[
+        list[str] | None, reading("Which scores are stronger: higher or lower. Repeatable.", metavar="SOURCE=WHICH")
+    ] = None
+    score_column: Annotated[list[str] | None, reading("A column that holds scores. Repeatable.", metavar="NAME")] = None
+    genes: Annotated[Path | None, reading("Ask only about these genes, one a line.", metavar="FILE")] = None
+    mirnas: Annotated[Path | None, reading("Ask only about these miRNAs, one a line.", metavar="FILE")] = None
+    candidates: Annotated[CandidateSet, modelling("The pairs to judge.")] = CandidateSet.predicted
+    covariates: Annotated[
+        str | None, modelling("Columns of --samples to adjust for, such as 'batch + sex'.", metavar="FORMULA")
+    ] = None
+
+    def read(self) -> "Study":
+        from mirzoo.data import read_study
+        from mirzoo.data.tables import read_names
+
+        return read_study(
+            self.mrna,
+            self.mirna,
+            [_named_file(text) for text in self.predictions or []],
+            self.samples,
+            mrna_scale=self.mrna_scale.value,
+            mirna_scale=self.mirna_scale.value,
+            directions=dict(_assignment(text, "--direction", "energy=lower") for text in self.direction or []),
+            score_columns=self.score_column or (),
+            candidates=self.candidates.value,
+            genes=None if self.genes is None else read_names(self.genes),
+            mirnas=None if self.mirnas is None else read_names(self.mirnas),
+        )
+
+
+def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Inputs` in place of the command's first parameter."""
+    shared = inspect.signature(Inputs).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @wraps(command)
+    def expanded(**options: Any) -> None:
+        command(Inputs(**{name: options.pop(name) for name in shared}), **options)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in [*shared.values(), *own]]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded
+
+
+def parse_vary(texts: list[str]) -> dict[str, list[float]]:
+    """Turn `["eta=-3.5,-3"]` into `{"eta": [-3.5, -3.0]}`."""
+    choices: dict[str, list[float]] = {}
+    for text in texts:
+        name, values = _assignment(text, "--vary", "eta=-3.5,-3,-2.5")
+        try:
+            choices.setdefault(name, []).extend(float(value.replace("−", "-")) for value in values.split(","))
+        except ValueError as error:
+            raise InputError(
+                f"--vary {text!r} needs numbers with commas between them. For distributions, use a --choices file."
+            ) from error
+    return choices
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _assignment(text: str, option: str, example: str) -> tuple[str, str]:
+    name, _, value = (part.strip() for part in text.rpartition("="))
+    if not name or not value:
+        raise InputError(f"{option} {text!r} needs a name and a value, as in {option} {example}.")
+    return name, value
+
+
+def _named_file(text: str) -> Path | tuple[str, Path]:
+    name, _, path = text.partition("=")
+    return (name, Path(path)) if name and path and not Path(text).exists() else Path(text)

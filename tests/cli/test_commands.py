@@ -1,0 +1,101 @@
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import mirzoo as mz
+from mirzoo.cli import app
+
+STUDY, TRUTH = mz.simulate_study("clean", samples=60, genes=150, mirnas=6, seed=2)
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    STUDY.mrna.to_csv(folder / "mrna.csv")
+    STUDY.mirna.to_csv(folder / "mirna.csv")
+    STUDY.predictions.replace({"context": "[bold]context"}).to_csv(folder / "predictions.csv", index=False)
+    pd.DataFrame({"day": [0, 2, 9] * 20}, STUDY.mrna.columns).to_csv(folder / "samples.csv")
+    TRUTH[TRUTH["active"]].to_csv(folder / "truth.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def inputs(folder):
+    return [f"--{name}={folder / name}.csv" for name in ("mrna", "mirna", "predictions", "samples")]
+
+
+@pytest.fixture(scope="module")
+def fitted(folder, inputs):
+    return run("fit", *inputs, "--cores=1", "--chains=2", "--draws=100", "--out", folder / "out")
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, mirzoo.cli; sys.exit(bool({'numpy', 'pandas', 'pymc'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    assert "--predictions" in run("fit", "--help").stdout
+
+
+def test_check_says_what_was_read_and_prints_names_as_they_are(inputs):
+    result = run("check", *inputs, "--direction", "conservation=lower", "--covariates", "day")
+    assert result.exit_code == 0
+    assert "[bold]context" in result.stdout and "lower is stronger" in result.stdout and "day (slope)" in result.stdout
+    assert result.stderr.count("Warning:") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "--mrna", "[red]absent.csv"], "Cannot read [red]absent.csv"),
+        (["fit", "--covariates", "batch"], "no column 'batch'"),
+        (["fit", "--direction", "lower"], "needs a name and a value"),
+        (["fit", "--priors", "absent.toml"], "absent.toml"),
+        (["fit", "--engine", "steam"], "steam"),
+        (["sensitivity"], "nothing to vary"),
+        (["sensitivity", "--vary", "eta=low"], "needs numbers"),
+    ],
+)
+def test_bad_input_exits_2_with_a_message_and_no_files(inputs, tmp_path, arguments, message):
+    result = run(arguments[0], *inputs, *arguments[1:], "--out", tmp_path / "out")
+    assert result.exit_code == 2 and message in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_fit_prints_the_study_then_the_findings_and_writes_them(folder, fitted):
+    assert fitted.exit_code == 0
+    assert 0 <= fitted.stdout.index("Study") < fitted.stdout.index("Active miRNAs") < fitted.stdout.index("Pairs")
+    files = {path.name for path in (folder / "out").iterdir()}
+    assert files == {"edges.csv", "mirnas.csv", "groups.csv", "summary.txt", "fit.nc"}
+    edges = pd.read_csv(folder / "out" / "edges.csv")
+    pd.testing.assert_frame_equal(edges, mz.edges(mz.load(folder / "out" / "fit.nc")), rtol=1e-5, check_dtype=False)
+    assert edges.query("q_value <= 0.1").merge(TRUTH, on=["mirna", "gene"])["active"].mean() > 0.7
+
+
+def test_fit_keeps_earlier_results(folder, inputs, fitted):
+    result = run("fit", *inputs, "--out", folder / "out")
+    assert result.exit_code == 2 and "--overwrite" in result.stderr and not result.stdout
+
+
+def test_a_partial_fit_is_saved_and_labelled(folder, inputs, fitted, tmp_path, monkeypatch):
+    partial = mz.load(folder / "out" / "fit.nc").drop_nodes("controls")
+    partial.attrs["stopped"] = "interrupted"
+    monkeypatch.setitem(vars(mz), "analyze", lambda *_, **__: partial)
+    assert run("fit", *inputs, "--out", tmp_path).exit_code == 130
+    assert "INTERRUPTED" in (tmp_path / "summary.txt").read_text()
+    assert mz.load(tmp_path / "fit.nc").attrs["stopped"] == "interrupted"
+
+
+def test_evaluate_works_from_the_folder_alone(folder, fitted):
+    held_out = [f"--held-out-{name}={folder / name}.csv" for name in ("mrna", "mirna")]
+    result = run("evaluate", folder / "out", "--validated", folder / "truth.csv", *held_out, "--csv")
+    table = pd.read_csv(io.StringIO(result.stdout), index_col="method")
+    assert table.loc["model", "average_precision"] > 2 * table.loc["[bold]context", "average_precision"]
+    assert table.loc["model", "held_out_z"] < -2 and "may not be new" in result.stderr
+    assert run("evaluate", folder, "--validated", folder / "truth.csv").exit_code == 2
