@@ -28,7 +28,7 @@ def _inline(fgraph: FunctionGraph, node: Any) -> list[Variable]:
 def rewritten(outputs: Sequence[Variable], *stages: str) -> FunctionGraph:
     """A copy of the graphs, on the same inputs, after these stages of PyTensor's rewrites."""
     fgraph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
-    return rewrite_graph(fgraph, include=stages, exclude=("inplace", "cxx_only"))
+    return rewrite_graph(fgraph, include=stages, exclude=("inplace", "cxx_only", "local_pow_to_nested_squaring"))
 
 
 def simplified(outputs: Sequence[Variable]) -> list[Variable]:

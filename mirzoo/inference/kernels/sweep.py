@@ -75,7 +75,7 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 def _inner(function: Callable[..., Any]) -> Any:
     # These allocate nothing, and counting references to their many arrays would cost more than the arithmetic.
-    return _compiled(function, _nrt=False)
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 @_inner
