@@ -43,9 +43,7 @@ def read_expression(source: Source, *, samples_in: str | None = None, role: str 
     if len(dates := names[names.str.fullmatch(_SPREADSHEET_DATE)]):
         table.notes.append(f"{table.label}: {len(dates)} names look like spreadsheet dates: {examples(dates)}")
 
-    values = pd.DataFrame({column: table.numbers(column) for column in columns}).copy()
-    values.index = pd.Index(names[values.index].to_numpy(), dtype="str")
-    values.columns = pd.Index([table.header[column] for column in columns], dtype="str")
+    values = pd.DataFrame(table.matrix(columns), list(names[table.cells.index]), [table.header[c] for c in columns])
     if samples_in == "rows" or (
         samples_in is None and look_like_features(values.columns) and not look_like_features(values.index)
     ):

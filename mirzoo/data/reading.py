@@ -61,7 +61,7 @@ def read_study(
     tables = {"mRNA": read_expression(mrna, role="mRNA"), "miRNA": read_expression(mirna, role="miRNA")}
     for table in tables.values():
         notes += table.attrs.pop("notes")
-    gene_values, mirna_values = _pair_samples(tables["mRNA"], tables["miRNA"], mirna_scale == "ct", notes)
+    gene_values, mirna_values = _pair_samples(tables["mRNA"], tables["miRNA"], (mrna_scale, mirna_scale), notes)
     gene_values = _prepare(gene_values, mrna_scale, "mRNA", notes)
     mirna_values = _prepare(mirna_values, mirna_scale, "miRNA", notes)
 
@@ -82,7 +82,7 @@ def read_study(
 
 
 def _pair_samples(
-    mrna: pd.DataFrame, mirna: pd.DataFrame, gaps_are_undetected: bool, notes: list[str]
+    mrna: pd.DataFrame, mirna: pd.DataFrame, scales: tuple[str, str], notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Turn both tables so that their columns share the most names, and keep those columns."""
     keys = [[set(labels.map(names.sample_key)) for labels in (table.columns, table.index)] for table in (mrna, mirna)]
@@ -93,14 +93,14 @@ def _pair_samples(
         overlap[1, 1] = 0
     turns = max(overlap, key=overlap.__getitem__)
     tables = []
-    for kind, table, turned in zip(("mRNA", "miRNA"), (mrna, mirna), turns, strict=True):
+    for kind, table, turned, scale in zip(("mRNA", "miRNA"), (mrna, mirna), turns, scales, strict=True):
         if turned:
             table = table.T
             notes.append(f"{kind}: turned the table, so that its samples match the other table's")
         if table.columns.has_duplicates:
             repeated = examples(table.columns[table.columns.duplicated()].unique())
             raise InputError(f"The {kind} table has repeated sample names: {repeated}. Keep one of each, or rename.")
-        tables.append(table if kind == "miRNA" and gaps_are_undetected else drop_empty_samples(table, kind, notes))
+        tables.append(table if scale == "ct" else drop_empty_samples(table, kind, notes))  # a missing Ct is a finding
     mrna, mirna = tables
     if names.look_like_mirnas(mrna.index) and not names.look_like_mirnas(mirna.index):
         raise InputError(

@@ -93,6 +93,14 @@ class Table:
             )
         return values
 
+    def matrix(self, columns: list[int]) -> np.ndarray:
+        """`numbers` for many columns. Those that are numbers already are taken in one piece."""
+        plain = self.cells[columns].select_dtypes("number")
+        values = plain.reindex(columns=columns).to_numpy(float, na_value=np.nan, copy=True)
+        for position in np.flatnonzero(np.isinf(values).any(axis=0) | ~np.isin(columns, plain.columns)):
+            values[:, position] = self.numbers(columns[position])
+        return values
+
     def _parse(self, word: str) -> float | None:
         word = unicodedata.normalize("NFKC", word).replace("−", "-").replace("–", "-")
         if word.lower() in _NOT_MEASURED:
