@@ -10,7 +10,7 @@ _HOMES = {
     "data.simulate": ["Simulation", "simulate_stingo"],
     "data.simulate_robust": ["simulate_study"],
     "models.priors": ["Prior", "Priors"],
-    "models.describe": ["describe_priors", "model_graph"],
+    "models.describe": ["describe_priors"],
     "models.prior_files": ["read_priors", "read_prior_choices"],
     "inference": ["fit", "save", "load", "draws", "SweepStep", "AddDeleteSwapStep"],
     "diagnostics.analyze": ["analyze"],

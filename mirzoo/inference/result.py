@@ -47,9 +47,10 @@ def assemble(graph: ModelGraph, chains: Sequence[Chain], attributes: Mapping[str
     structure, model = graph.structure, graph.model
     count = min(min(len(chain.kept.points), chain.kept.wanted) for chain in chains)
     data = [variable.name for variable in model.data_vars]
+    complete = _stacked(graph, [chain.complete_draws(count) for chain in chains])
     groups = interim(graph, chains) | {
         "edges": summarize_edges(graph, chains),
-        "complete": _stacked(graph, [chain.complete_draws(count) for chain in chains]),
+        "complete": complete.assign_attrs(first_log_density=fingerprint(graph, complete)),
         "constant_data": labelled(graph, dict(zip(data, graph.values(*data)({}), strict=True))),
         "observed_data": labelled(
             graph, dict(zip(structure.observed, graph.values(*structure.observed)({}), strict=True))
@@ -59,10 +60,23 @@ def assemble(graph: ModelGraph, chains: Sequence[Chain], attributes: Mapping[str
     priors = {
         name: variable.tag.prior["prior"]
         for name, variable in model.named_vars.items()
-        if hasattr(variable.tag, "prior")
+        if hasattr(variable.tag, "prior") and name not in data
     }
     fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": _versions()}
     return fit
+
+
+def point_of(graph: ModelGraph, complete: xr.Dataset, chain: int, draw: int) -> Point:
+    """One complete draw, as a point of the model."""
+    return {
+        name: np.asarray(complete.variables[name].values[chain, draw], like.dtype) if like.size else like
+        for name, like in graph.example.items()
+    }
+
+
+def fingerprint(graph: ModelGraph, complete: xr.Dataset) -> float:
+    """The model's log density at the first complete draw, by which a fit's model can be recognised later."""
+    return float(sum(term.sum() for term in graph.terms(*graph.structure.terms)(point_of(graph, complete, 0, 0))))
 
 
 def labelled(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, ...] = ()) -> xr.Dataset:

@@ -35,7 +35,7 @@ class Prior:
         self.distribution, self.dims, self.squared, self.parameters = distribution, _as_tuple(dims), squared, parameters
 
     def __repr__(self) -> str:
-        shown = [f"{name}={_show(value)}" for name, value in self.parameters.items()]
+        shown = [f"{name}={label(value)}" for name, value in self.parameters.items()]
         shown += [f"dims={' × '.join(self.dims)}"] * bool(self.dims) + ["squared=True"] * self.squared
         return f"{self.distribution}({', '.join(shown)})"
 
@@ -84,7 +84,7 @@ class Priors:
         variable = _create(name, prior, _as_tuple(dims))
         if name in self._chosen:
             check_support(name, variable, support)
-        variable.tag.prior = {"prior": _show(prior), "meaning": meaning, "chosen": name in self._chosen}
+        variable.tag.prior = {"prior": label(prior), "meaning": meaning}
         self._declared[name] = variable
         if dims and variable.ndim == 0:  # another library's prior, with one value for all
             return pt.broadcast_to(variable, [pm.modelcontext(None).dim_lengths[dim] for dim in _as_tuple(dims)])
@@ -172,7 +172,8 @@ def _aligned(variable: Variable, dims: tuple[str, ...]) -> Variable:
     return variable
 
 
-def _show(value: Any) -> str:
+def label(value: Any) -> str:
+    """A prior, or a parameter of one, as text."""
     if isinstance(value, Variable):
         return _formula(value)
     if _is_prior(value):
@@ -185,7 +186,7 @@ def _formula(variable: Variable) -> str:
     if variable.name:
         return variable.name
     if variable.owner is None:
-        return _show(variable.data) if hasattr(variable, "data") else "?"
+        return label(variable.data) if hasattr(variable, "data") else "?"
     scalar_op = getattr(variable.owner.op, "scalar_op", None)
     if scalar_op is None:  # indexing and broadcasting
         return _formula(variable.owner.inputs[0])

@@ -87,7 +87,10 @@ def _scatter_add(x: np.ndarray, y: np.ndarray, index: np.ndarray) -> np.ndarray:
 
 def _categorical(rng: np.random.Generator, size: np.ndarray | None, p: np.ndarray) -> list[Any]:
     uniform = rng.random(p.shape[:-1] if size is None else tuple(size))
-    return [rng, sum((bound <= uniform for bound in np.moveaxis(p.cumsum(axis=-1), -1, 0)[:-1]), np.zeros(uniform.shape, int))]
+    return [
+        rng,
+        sum((bound <= uniform for bound in np.moveaxis(p.cumsum(axis=-1), -1, 0)[:-1]), np.zeros(uniform.shape, int)),
+    ]
 
 
 def _elementwise(node: Apply) -> Callable[..., Any] | None:

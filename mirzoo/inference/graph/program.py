@@ -77,7 +77,10 @@ class Program:
         nodes = FunctionGraph(outputs=outputs, clone=False).toposort()
         spent = _spent_after(nodes, outputs)
         self._calls = [
-            (lower(node), *([slot.get(value, -1) for value in group] for group in (node.inputs, node.outputs, spent[node])))
+            (
+                lower(node),
+                *([slot.get(value, -1) for value in group] for group in (node.inputs, node.outputs, spent[node])),
+            )
             for node in nodes
         ]
         self.blank.append(None)  # slot -1 takes the outputs that nothing reads

@@ -1,0 +1,188 @@
+"""Refit a model under other priors, and see which calls stay."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from mirzoo.data.study import Study
+from mirzoo.diagnostics.controls import ModelFunction, with_options
+from mirzoo.diagnostics.controls import controls as run_controls
+from mirzoo.diagnostics.edges import edges
+from mirzoo.diagnostics.estimates import CALL_LEVEL
+from mirzoo.diagnostics.power_scaling import power_scaling
+from mirzoo.diagnostics.verdict import diagnose
+from mirzoo.errors import InputError
+from mirzoo.inference import fit
+from mirzoo.inference.parallel import parallel_map
+from mirzoo.inference.progress import progress_bar
+from mirzoo.models.priors import label
+
+MOST_FITS = 200
+LEFT_OUT, NO_SOURCE = "left_out", "(none)"
+
+
+def sensitivity(
+    model: ModelFunction,
+    study: Study,
+    choices: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    priors: Mapping[str, Any] | None = None,
+    leave_out_sources: bool = False,
+    controls: bool = False,
+    seed: int | None = 0,
+    cores: int | None = None,
+    progress: bool = True,
+    **fit_options: Any,
+) -> xr.Dataset:
+    """Fit every combination of the choices, in parallel. The result has a dimension for each varied prior.
+
+    It holds each pair's `probability`, `fdr` and `effect`; the mean and 95% interval of each shared variable, such as
+    `tau_mean`, `tau_low`, `tau_high`; `n_calls`; `converged`; and `power_scaling`, by prior.
+
+    Parameters
+    ----------
+    model
+        Any function `(study, priors=...) -> pm.Model`. Use `functools.partial` for its other options.
+    choices
+        For each prior's name, the numbers or priors to try.
+    priors
+        Priors that stay the same in all fits.
+    leave_out_sources
+        Adds the dimension `left_out`: no source's scores, then each one's in turn. The candidates stay the same.
+    controls
+        Run the negative controls for each fit, so that `fdr` is `q_value` and not the model's own `bayes_fdr`.
+    fit_options
+        Passed to `fit`.
+    """
+    axes = {name: _options(name, options) for name, options in (choices or {}).items()}
+    if leave_out_sources:
+        if not study.pairs.sources:
+            raise InputError("The study has no prediction source to leave out.")
+        axes[LEFT_OUT] = {NO_SOURCE: None} | {source: source for source in study.pairs.sources}
+    n_fits = math.prod(map(len, axes.values()))
+    if not axes:
+        raise InputError(
+            'There is nothing to vary. Give choices such as {"eta": [-3.5, -3]}, or leave_out_sources=True.'
+        )
+    if n_fits > MOST_FITS:
+        raise InputError(
+            f"These choices make {n_fits:,} fits, and the limit is {MOST_FITS}. Vary fewer priors at a time."
+        )
+    # One seed for all fits, so that what differs between them is the prior more than the random numbers.
+    seed = int(np.random.SeedSequence().generate_state(1)[0]) if seed is None else seed
+
+    def prepare(combination: tuple[Any, ...]) -> tuple[ModelFunction, Study, pm.Model]:
+        chosen = dict(zip(axes, combination, strict=True))
+        source = chosen.pop(LEFT_OUT, None)
+        data = study if source is None else study.without_source(source)
+        build = with_options(
+            model, {"priors": {**getattr(model, "keywords", {}).get("priors", {}), **(priors or {}), **chosen} or None}
+        )
+        return build, data, build(data)
+
+    # All are built first, so that a wrong prior is reported before any time is spent.
+    jobs = [prepare(combination) for combination in itertools.product(*(axis.values() for axis in axes.values()))]
+    with progress_bar(f"Fitting {n_fits} versions of the model", n_fits, progress) as advance:
+
+        def run(job: tuple[ModelFunction, Study, pm.Model]) -> xr.Dataset:
+            build, data, built = job
+            result = fit(built, seed=seed, progress=False, **fit_options)
+            if result.attrs["stopped"] == "interrupted":
+                raise KeyboardInterrupt
+            if controls:
+                result["controls"] = run_controls(build, data, seed=seed)
+            advance()
+            return _summary(built, result)
+
+        summaries = parallel_map(run, jobs, cores)
+    return _on_grid(summaries, axes).assign_attrs(fdr="q_value" if controls else "bayes_fdr", seed=seed)
+
+
+def _options(name: str, options: Iterable[Any]) -> dict[Any, Any]:
+    """The options under their labels: themselves if all are numbers, otherwise text."""
+    listed = list(options) if isinstance(options, Iterable) and not isinstance(options, str | Mapping) else []
+    if not listed:
+        raise InputError(f"The choices for {name!r} must be a list of numbers or priors, not {options!r}.")
+    labels = (
+        [float(option) for option in listed] if all(isinstance(o, Real) for o in listed) else list(map(label, listed))
+    )
+    if len(set(labels)) < len(labels):
+        raise InputError(f"The choices for {name!r} hold the same one twice: {labels}.")
+    return dict(zip(labels, listed, strict=True))
+
+
+def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
+    names = result["edges"].to_dataset().coords
+    table = (
+        edges(result)
+        .set_index(["mirna", "gene"])
+        .loc[pd.MultiIndex.from_arrays([names["mirna"].values, names["gene"].values])]
+    )
+    if "probability" not in table:
+        raise InputError("This model gives no probabilities of edges, so it makes no calls to compare.")
+    table["fdr"] = table.get("q_value", table["bayes_fdr"])
+    summary = xr.Dataset(
+        {column: ("edge", table[column].to_numpy()) for column in ("probability", "fdr", "effect")},
+        {
+            "edge": names["edge"].values,
+            "edge_mirna": ("edge", names["mirna"].values),
+            "edge_gene": ("edge", names["gene"].values),
+        },
+    )
+    for name, values in result["posterior"].data_vars.items():
+        low, high = (values.quantile(q, ("chain", "draw")).drop_vars("quantile") for q in (0.025, 0.975))
+        summary = summary.assign(
+            {f"{name}_mean": values.mean(("chain", "draw")), f"{name}_low": low, f"{name}_high": high}
+        )
+    checked = power_scaling(model, result)["sensitivity"].dropna()
+    summary["power_scaling"] = xr.DataArray(checked.to_numpy(float), {"prior": checked.index.to_numpy(object)}, "prior")
+    return summary.assign(n_calls=int((table["fdr"] <= CALL_LEVEL).sum()), converged=int(diagnose(result).converged))
+
+
+def _on_grid(summaries: list[xr.Dataset], axes: dict[str, dict[Any, Any]]) -> xr.Dataset:
+    # A variable that is fixed in some fits, or has other dimensions there, is missing or repeated in those.
+    flat = xr.concat(summaries, "fit", data_vars="all", coords="minimal", join="outer", compat="override")
+    positions = np.arange(len(summaries)).reshape([len(axis) for axis in axes.values()])
+    if clash := set(axes) & set(flat.variables):
+        raise InputError(f"The prior {clash.pop()!r} has the name of a dimension of the model. Rename one of them.")
+    labels = {name: list(axis) for name, axis in axes.items()}
+    grid = flat.isel(fit=xr.DataArray(positions, labels, list(axes)))
+    return grid.assign(converged=grid["converged"].astype(bool))
+
+
+def settings(result: xr.Dataset) -> list[str]:
+    """A label for each fit, such as `eta=-3, left_out=pita`, in the order of the flattened grid."""
+    dims = result["n_calls"].dims
+    values = itertools.product(*(result[dim].values for dim in dims))
+    return [
+        ", ".join(f"{dim}={v if isinstance(v, str) else label(v)}" for dim, v in zip(dims, each, strict=True))
+        for each in values
+    ]
+
+
+def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame:
+    """The pairs that any fit calls at this FDR. Those that every fit calls come first; `lost_under` names the rest's."""
+    names = np.array(settings(result), object)
+    probability, rates = (result[name].to_numpy().reshape(len(names), -1) for name in ("probability", "fdr"))
+    ever = (rates <= fdr).any(axis=0)
+    probability, rates = probability[:, ever], rates[:, ever]
+    table = pd.DataFrame(
+        {
+            "mirna": result["edge_mirna"].to_numpy()[ever],
+            "gene": result["edge_gene"].to_numpy()[ever],
+            "survives": (rates <= fdr).all(axis=0),
+            "called_in": (rates <= fdr).sum(axis=0),
+            "lowest_probability": probability.min(axis=0),
+            "highest_probability": probability.max(axis=0),
+            f"largest_{result.attrs['fdr']}": rates.max(axis=0),
+            "lost_under": ["; ".join(names[lost]) for lost in (rates > fdr).T],
+        }
+    )
+    return table.sort_values(["called_in", "lowest_probability"], ascending=False, kind="stable", ignore_index=True)
