@@ -12,7 +12,11 @@ from typer import Argument, Option, echo
 import mirzoo as mz
 from mirzoo.cli.console import INTERRUPTED, plain_messages, tell
 from mirzoo.cli.options import (
+    Chains,
+    Controls,
     Cores,
+    Draws,
+    Engine,
     Factors,
     Inputs,
     Model,
@@ -26,7 +30,6 @@ from mirzoo.cli.options import (
     in_panel,
     modelling,
     parse_vary,
-    running,
     takes_inputs,
 )
 from mirzoo.cli.results import staged, write_csv
@@ -97,12 +100,10 @@ def fit(
     priors: PriorsFile = None,
     factors: Factors = None,
     seed: Seed = 0,
-    controls: Annotated[bool, running("Run the negative controls, which q-values need.")] = True,
-    engine: Annotated[str | None, running("The sampler; by default the fastest that is exact.", metavar="NAME")] = None,
-    draws: Annotated[
-        int | None, running("Draws a chain; by default as many as convergence takes.", min=1, metavar="N")
-    ] = None,
-    chains: Annotated[int | None, running("Number of chains.", min=1, metavar="N")] = None,
+    controls: Controls = True,
+    engine: Engine = None,
+    draws: Draws = None,
+    chains: Chains = None,
     cores: Cores = None,
 ) -> None:
     """Fit a model, run its controls and write the ranked pairs."""
@@ -139,8 +140,13 @@ def sensitivity(
         bool, modelling("Also refit without each prediction source.", "--leave-out-sources")
     ] = False,
     model: Model = ModelName.robust,
+    priors: PriorsFile = None,
     factors: Factors = None,
     seed: Seed = 0,
+    controls: Controls = True,
+    engine: Engine = None,
+    draws: Draws = None,
+    chains: Chains = None,
     cores: Cores = None,
 ) -> None:
     """Refit under other priors and say which calls survive every choice."""
@@ -152,12 +158,24 @@ def sensitivity(
         tried = mz.read_prior_choices(choices) if choices else {}
         tried |= {name: [*tried.get(name, []), *numbers] for name, numbers in values.items()}
         build = partial(getattr(mz.models, model), **given(covariates=inputs.covariates, factors=factors))
-        result = mz.sensitivity(build, study, tried, leave_out_sources=leave_out_sources, seed=seed, cores=cores)
+        result = mz.sensitivity(
+            build,
+            study,
+            tried,
+            priors=mz.read_priors(priors) if priors else None,
+            leave_out_sources=leave_out_sources,
+            controls=controls,
+            seed=seed,
+            **given(engine=engine, draws=draws, chains=chains, cores=cores),
+        )
         calls = mz.surviving_calls(result)
         write_csv(calls, stage / "sensitivity.csv")
         mz.plot_sensitivity(result).savefig(stage / "sensitivity.png", dpi=150)
         result.to_netcdf(stage / "sensitivity.nc", engine="h5netcdf")
-    echo(f"\n{calls.head(10).to_string(index=False, float_format='%.2f')}")
+    echo(f"\n{result[['n_calls', 'converged']].to_dataframe().reset_index().to_string(index=False)}\n")
+    echo(f"{calls['survives'].sum():,} of the {len(calls):,} pairs that any fit calls are called by every fit.")
+    if not controls:
+        echo("No controls were run, so these calls rest on the model's own FDR, which can be far too sure.")
     tell(f"Wrote {', '.join(SENSITIVITY_FILES)} to {out}")
 
 

@@ -49,6 +49,10 @@ Factors = Annotated[
 Out = Annotated[Path, Option(help="Folder for the results.", metavar="DIR")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Seed = Annotated[int, running("The same seed gives the same result.", min=0, metavar="N")]
+Controls = Annotated[bool, running("Run the negative controls, which q-values need.")]
+Engine = Annotated[str | None, running("The sampler; by default the fastest that is exact.", metavar="NAME")]
+Draws = Annotated[int | None, running("Draws a chain; by default as many as convergence takes.", min=1, metavar="N")]
+Chains = Annotated[int | None, running("Number of chains.", min=1, metavar="N")]
 Cores = Annotated[int | None, running("Processes to use.", min=1, metavar="N")]
 
 

@@ -1,9 +1,11 @@
+import functools
 import io
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+import xarray as xr
 from typer.testing import CliRunner
 
 import mirzoo as mz
@@ -99,3 +101,23 @@ def test_evaluate_works_from_the_folder_alone(folder, fitted):
     assert table.loc["model", "average_precision"] > 2 * table.loc["[bold]context", "average_precision"]
     assert table.loc["model", "held_out_z"] < -2 and "may not be new" in result.stderr
     assert run("evaluate", folder, "--validated", folder / "truth.csv").exit_code == 2
+
+
+def test_sensitivity_tries_the_values_of_the_file_and_of_the_option(inputs, tmp_path):
+    (tmp_path / "choices.toml").write_text("eta = [-8]")
+    options = ["--choices", tmp_path / "choices.toml", "--vary", "eta=-2", "--no-controls", "--cores=1", "--chains=2"]
+    result = run("sensitivity", *inputs, *options, "--draws=60", "--out", tmp_path)
+    assert result.exit_code == 0 and "No controls were run" in result.stdout
+    saved = xr.load_dataset(tmp_path / "sensitivity.nc")
+    assert saved["n_calls"].sel(eta=-8) < saved["n_calls"].sel(eta=-2)
+    assert set(pd.read_csv(tmp_path / "sensitivity.csv").query("not survives")["lost_under"]) == {"eta=-8"}
+    assert (tmp_path / "sensitivity.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_demo_shows_the_truth_and_saves_files_that_can_be_read(tmp_path, monkeypatch):
+    monkeypatch.setitem(vars(mz), "simulate_study", lambda seed: (STUDY, TRUTH))
+    monkeypatch.setitem(vars(mz), "analyze", functools.partial(mz.analyze, cores=1, chains=2, draws=60, shuffles=3))
+    result = run("demo", "--out", tmp_path)
+    assert result.exit_code == 0 and f"the study has {TRUTH['active'].sum()} real pairs" in result.stdout
+    study = mz.read_study(*(tmp_path / f"demo_{name}.csv" for name in ("mrna", "mirna", "predictions")))
+    assert study.pairs.scores == pytest.approx(STUDY.pairs.scores, abs=1e-5)
