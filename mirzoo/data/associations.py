@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
+from scipy.stats import rankdata
 
 from mirzoo.data.background import find_background, standardise
 from mirzoo.data.design import covariate_basis
@@ -24,6 +25,7 @@ class Associations:
     u: np.ndarray  # negative is repression
     null: Null
     scores: np.ndarray
+    abundance: np.ndarray  # percentile of the miRNA's mean expression, centred
     slope: np.ndarray  # adjusted least squares, in the data's units
     slope_margin: np.ndarray  # half of its 95% interval; infinite where the adjustment leaves no variation
     mirna_correlation: np.ndarray  # after adjustment
@@ -45,6 +47,7 @@ class Associations:
         pm.Data("slope_high", self.slope + self.slope_margin, dims="edge")
         pm.Data("association", self.u, dims="edge")
         pm.Data("mirna_correlation", self.mirna_correlation, dims=("mirna", "other_mirna"))
+        pm.Data("abundance", self.abundance, dims="mirna")
         pm.Data("has_module", self.has_module.astype(int), dims="mirna")
         pm.Data("has_background", self.has_background.astype(int), dims="mirna")
         for name in ("components", "by_rank", "samples_left"):
@@ -98,6 +101,7 @@ def associations(study: Study, covariates: str | None = None, factors: int | str
         u=u,
         null=null,
         scores=background.scores,
+        abundance=(rankdata(study.mirna.to_numpy(float)[asked].mean(axis=1).round(6)) - 0.5) / len(asked) - 0.5,
         slope=product / mirna_length,
         slope_margin=np.where(varies, margin, np.inf),
         mirna_correlation=mirnas @ mirnas.T,

@@ -138,7 +138,7 @@ def _evidence(standardised: Standardised, score_class: np.ndarray) -> float:
     prior_precision = np.r_[1.5, 0.5, np.full(factors.shape[1], 2.0)] ** -2
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
-        eta, tau, weights = x[0], np.exp(x[1]), softmax(x[2:])
+        eta, tau, weights = x[0], np.exp(min(x[1], 3)), softmax(x[2:])
         prior, factor = expit(eta + tau * score), factors @ weights
         marginal = 1 - prior + prior * factor
         share = count * prior / marginal
@@ -147,5 +147,5 @@ def _evidence(standardised: Standardised, score_class: np.ndarray) -> float:
         penalty = prior_precision * (x - prior_mean)
         return penalty @ (x - prior_mean) / 2 - count @ np.log(marginal), penalty - gradient
 
-    bounds = [(-15, 5), (-3, 3), *[(-15, 15)] * factors.shape[1]]
-    return -minimize(loss, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5}).fun
+    start = prior_mean - np.r_[0, 0, np.arange(factors.shape[1])]  # small effects first: the mode that holds most mass
+    return -minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).fun

@@ -10,9 +10,9 @@ from mirzoo.data.study import Study
 
 
 def negated(study: Study) -> Study:
-    """Each miRNA turned upside down within its own range, so that its values stay plausible."""
+    """Each miRNA turned upside down about its mean, so that its abundance stays."""
     values = study.mirna.to_numpy(float)
-    return study.with_mirna_values(values.max(axis=1, keepdims=True) + values.min(axis=1, keepdims=True) - values)
+    return study.with_mirna_values(2 * values.mean(axis=1, keepdims=True) - values)
 
 
 def shuffled(study: Study, order: np.ndarray, covariates: str | None = None) -> Study:

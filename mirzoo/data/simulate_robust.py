@@ -10,7 +10,7 @@ from mirzoo.data.simulate import Simulation
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
 
-SETTINGS = ("clean", "confounded", "clusters", "modules", "dominant")
+SETTINGS = ("clean", "confounded", "clusters", "families", "modules", "dominant")
 
 
 def simulate_study(
@@ -33,9 +33,10 @@ def simulate_study(
     ----------
     setting
         `"clean"`: nothing else. `"confounded"`: three hidden factors move genes and miRNAs, and 3% of all pairs have
-        an indirect slope of either sign. `"clusters"`: miRNAs come in threes that correlate at 0.9. `"modules"`: for
-        five miRNAs, 30% of the predicted targets share a factor that merely correlates with the miRNA. `"dominant"`:
-        the first miRNA represses 60% of its predicted targets twice as hard, and is the data's leading component.
+        an indirect slope of either sign. `"clusters"`: miRNAs come in threes that correlate at 0.9.
+        `"families"`: they come in fours that correlate at 0.97 and share their predictions. `"modules"`: for five
+        miRNAs, 30% of the predicted targets share a factor that merely correlates with the miRNA. `"dominant"`: the
+        first miRNA represses 60% of its predicted targets twice as hard, and is the data's leading component.
     predictions
         False hides the predictions, so that every pair is a candidate.
     module_correlation, module_loading
@@ -47,6 +48,9 @@ def simulate_study(
     shape = (genes, mirnas)
     predicted = rng.random(shape) < 0.3
     scores = rng.random((2, *shape))
+    if setting == "families":
+        first = np.arange(mirnas) // 4 * 4
+        predicted, scores = predicted[:, first], scores[:, :, first]
     real = predicted & (rng.random(shape) < expit(-4 + 2 * scores[0] + scores[1]))
     slope = -rng.gamma(3, 0.15, shape)
     mirna = rng.normal(size=(mirnas, samples))
@@ -61,6 +65,8 @@ def simulate_study(
     elif setting == "clusters":
         shared = rng.normal(size=(mirnas, samples))[np.arange(mirnas) // 3]
         mirna = np.sqrt(0.9) * shared + np.sqrt(0.1) * mirna
+    elif setting == "families":
+        mirna = np.sqrt(0.97) * rng.normal(size=(mirnas, samples))[first] + np.sqrt(0.03) * mirna
     elif setting == "modules":
         followed = mirna[:5]
         module = module_correlation * followed + np.sqrt(1 - module_correlation**2) * rng.normal(size=followed.shape)

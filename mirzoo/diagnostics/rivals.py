@@ -16,7 +16,7 @@ from mirzoo.data.background import fisher_z
 from mirzoo.data.null import Null
 from mirzoo.diagnostics.estimates import posterior_mean
 
-LEAST_PROBABILITY = 0.3
+LEAST_PROBABILITY = 0.1
 LEAST_CORRELATION = 0.3
 MOST_RIVALS = 3
 # Row s says which of a pair and its rivals are real in subset s. The pair itself is column 0.
@@ -78,7 +78,7 @@ def contests(fit: xr.DataTree, score: np.ndarray, u: np.ndarray) -> Contests:
     present = members >= 0
     among = correlation[mirna[members][:, :, None], mirna[members][:, None, :]] * present[:, :, None] * present[:, None]
     # Even identical miRNAs get slightly different associations, each from its own background.
-    among = np.where(np.eye(MOST_RIVALS + 1, dtype=bool), 1.0, 0.98 * among)
+    among = np.where(np.eye(MOST_RIVALS + 1, dtype=bool), 1.0, 0.995 * among)
     prior = logit(fit["edges"]["prior_probability"].to_numpy()[members].clip(1e-12, 1 - 1e-12))
     mixture = _Mixture.of(fit)
     log_weight = _subset_log_weights(u[members] * present, among, np.where(present, prior, -np.inf), mixture)

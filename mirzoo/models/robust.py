@@ -36,7 +36,9 @@ def robust(
         )
         activity = Prior("Normal", mu=0, sigma=0.7)
         activity = prior("activity", activity, "log odds added to all pairs of a miRNA", dims="mirna")
-        log_odds = eta + activity[model["edge_mirna"]] + model["scores"] @ tau
+        kappa = Prior("Normal", mu=0, sigma=1)
+        kappa = prior("kappa", kappa, "log odds from the scarcest miRNA to the most abundant")
+        log_odds = eta + (activity + kappa * model["abundance"])[model["edge_mirna"]] + model["scores"] @ tau
         active = pm.Bernoulli("active", logit_p=log_odds, dims="edge")
 
         preference = Prior("Normal", mu=0, sigma=2)
