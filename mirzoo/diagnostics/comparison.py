@@ -26,7 +26,7 @@ def log_likelihood(model: pm.Model, fit: xr.DataTree) -> xr.DataTree:
 def compare(fits: Mapping[str, tuple[pm.Model, xr.DataTree]], *, var_name: str | None = None) -> pd.DataFrame:
     """Rank `{name: (model, fit)}` by how well each predicts a left-out observation.
 
-    The table is `az.compare`'s, with a `verdict` and `unreliable`: the share of observations whose Pareto k is too high.
+    The table is `az.compare`'s, with a `verdict` and `unreliable`: the share of observations with a high Pareto k.
     `var_name` picks the observed variable where there are several.
     """
     import arviz as az
@@ -41,7 +41,7 @@ def compare(fits: Mapping[str, tuple[pm.Model, xr.DataTree]], *, var_name: str |
     for name, (model, fit) in fits.items():
         tree = log_likelihood(model, fit)
         order = ["specimen" if dim == "sample" else dim for dim in reference.dims]
-        pointwise = tree["log_likelihood"][observed[name].name].transpose("chain", "draw", *order)
+        pointwise = tree["log_likelihood"][str(observed[name].name)].transpose("chain", "draw", *order)
         if pointwise.sizes["chain"] * pointwise.sizes["draw"] < _FEWEST_DRAWS:
             raise InputError(
                 f"The fit {name!r} has fewer than {_FEWEST_DRAWS} complete draws. Fit again with `keep=100`."

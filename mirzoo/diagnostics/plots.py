@@ -1,6 +1,7 @@
 """Figures for questioning priors. Each function returns a matplotlib Figure, and opens no window."""
 
 import textwrap
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,6 @@ class _Shown(Figure):
     """Displays in Jupyter as a cell's last value, whether or not pyplot has been started."""
 
     def _repr_png_(self) -> bytes:
-        from io import BytesIO
-
         self.savefig(image := BytesIO(), format="png")
         return image.getvalue()
 
@@ -61,7 +60,7 @@ def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
             ylabel="share of edges",
         )
     for name, axes in zip(observed, panels, strict=True):
-        _plot_simulated(axes, observed[name], simulated["prior_predictive"][name][0, :_MOST_SIMULATED].to_numpy())
+        _plot_simulated(axes, observed[name], simulated["prior_predictive"].dataset[name].values[0, :_MOST_SIMULATED])
     return figure
 
 
@@ -88,7 +87,7 @@ def plot_sensitivity(result: xr.Dataset, fdr: float = CALL_LEVEL) -> Figure:
     intervals = _intervals(result)[:_MOST_PANELS]
     n_rows, row_height = -(-len(intervals) // 4), 0.9 + sum(0.12 + 0.15 * (name.count("\n") + 1) for name in names)
     figure = _Shown((10, 0.5 + row_height * (1 + n_rows)), dpi=90, layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[row_height + 0.5, row_height * n_rows])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[row_height + 0.5, row_height * n_rows])[:, 0]
 
     calls, pairs = top.subplots(1, 2, sharey=True)
     rows = np.arange(len(names))
@@ -98,7 +97,7 @@ def plot_sensitivity(result: xr.Dataset, fdr: float = CALL_LEVEL) -> Figure:
     calls.barh(rows, called.sum(axis=1) - always.sum(), left=always.sum(), color=_ORANGE, label="called by some")
     calls.set_yticks(rows, names, fontsize=8)
     calls.set_ylim(len(names) - 0.5, -0.5)
-    calls.set_xlim(0, max(called.sum(axis=1).max(), 1) * 1.05)
+    calls.set_xlim(0, max(int(called.sum(axis=1).max()), 1) * 1.05)
     calls.xaxis.set_major_locator(MaxNLocator(integer=True))
     top.legend(frameon=False, fontsize=8, ncols=2, loc="outside lower center")
     _tidy(calls, title=f"Pairs called at {result.attrs['fdr']} ≤ {fdr:g}")

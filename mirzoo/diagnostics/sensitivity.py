@@ -168,7 +168,7 @@ def settings(result: xr.Dataset) -> list[str]:
 
 
 def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame:
-    """The pairs that any fit calls at this FDR. Those that every fit calls come first; `lost_under` names the rest's."""
+    """The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one."""
     names = np.array(settings(result), object)
     probability, rates = (result[name].to_numpy().reshape(len(names), -1) for name in ("probability", "fdr"))
     ever = (rates <= fdr).any(axis=0)

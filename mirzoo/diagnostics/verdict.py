@@ -36,7 +36,8 @@ class Verdict:
         table = self.variables.to_html(na_rep="undefined", float_format="{:.4g}".format, border=0)
         return (
             f'<div style="border-left: 4px solid {colour}; padding-left: 1em"><strong>{escape(self.headline)}</strong>'
-            f"<ul>{lines}</ul><details><summary>R-hat, effective draws and Monte Carlo error</summary>{table}</details></div>"
+            f"<ul>{lines}</ul><details><summary>R-hat, effective draws and Monte Carlo error</summary>"
+            f"{table}</details></div>"
         )
 
 
@@ -64,7 +65,7 @@ def diagnose(fit: xr.DataTree) -> Verdict:
 
 
 def _statistic(fit: xr.DataTree, name: str, otherwise: float) -> float:
-    stats = fit.children.get("sample_stats", {})
+    stats = fit.children.get("sample_stats", xr.DataTree())
     return float(stats[name].mean()) if name in stats else otherwise
 
 

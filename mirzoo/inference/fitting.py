@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -151,10 +152,8 @@ class _Run:
     def _advance(self, steps: int, description: str) -> None:
         with progress_bar(description, steps * len(self._chains), self._progress) as report:
             for start in range(0, steps, _TURN):
-                turn = min(_TURN, steps - start)
-                self._chains = parallel_map(
-                    lambda chain, turn=turn: chain.advance(turn, report), self._chains, self._cores
-                )  # type: ignore[misc]
+                take_turn = partial(Chain.advance, steps=min(_TURN, steps - start), report=report)
+                self._chains = parallel_map(take_turn, self._chains, self._cores)
         for chain in self._chains:
             chain.check_parameters()
 

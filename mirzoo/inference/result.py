@@ -28,7 +28,7 @@ def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
 
 
 def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]:
-    """The groups that convergence is judged on. Chains that were stopped at different lengths are cut to the shortest."""
+    """The groups that convergence is judged on. Chains stopped at different lengths are cut to the shortest."""
     length = min(chain.n_draws for chain in chains)
 
     def traces(lists: list[Mapping[str, list[Any]]]) -> xr.Dataset:
@@ -95,7 +95,7 @@ def by_chain_and_draw(graph: ModelGraph, arrays: Mapping[str, Any]) -> xr.Datase
     return labelled(graph, arrays, ("chain", "draw"))
 
 
-def _plain(labels: Sequence[Any]) -> np.ndarray:
+def _plain(labels: Any) -> np.ndarray:
     return np.array(labels, object if len(labels) and isinstance(labels[0], str) else None)
 
 

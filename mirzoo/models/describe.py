@@ -11,7 +11,7 @@ _SHARED_MEANINGS = {"active": "whether the miRNA regulates the gene"}
 
 
 def describe_priors(model: pm.Model) -> pd.DataFrame:
-    """Each prior of the model with its meaning. `swappable` ones can be named in `priors=`; a number is a fixed value."""
+    """Each prior with its meaning. `swappable` ones can be named in `priors=`; a number is a fixed value."""
     used = set(ancestors(model.observed_RVs + model.potentials))
     rows = {}
     for name, variable in model.named_vars.items():

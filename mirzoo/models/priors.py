@@ -32,6 +32,11 @@ class Prior:
         if distribution not in _FAMILIES:
             close = difflib.get_close_matches(str(distribution), _FAMILIES) or ["Normal", "LogNormal", "Gamma"]
             raise InputError(f"PyMC has no distribution {distribution!r}. Try one of: {', '.join(close)}.")
+        # PyMC itself ignores a parameter that it does not know.
+        signature = inspect.signature(getattr(pm, distribution).dist).parameters.values()
+        known = [parameter.name for parameter in signature if parameter.name not in {"args", "kwargs"}]
+        if unknown := [name for name in parameters if name not in known]:
+            raise InputError(f"{distribution} has no parameter {unknown[0]!r}. It takes: {', '.join(known)}.")
         self.distribution, self.dims, self.squared, self.parameters = distribution, _as_tuple(dims), squared, parameters
 
     def __repr__(self) -> str:

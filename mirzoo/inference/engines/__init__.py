@@ -11,7 +11,8 @@ from mirzoo.inference.engines.sweep import Sweep
 from mirzoo.inference.graph.model_graph import ModelGraph
 
 AUTOMATIC: tuple[type[Engine], ...] = (Sweep, SumOut, AddDeleteSwap, Nuts)
-ENGINES = {engine.name: engine for engine in (*AUTOMATIC, Blackjax, Mode, Stock)}
+ON_REQUEST: tuple[type[Engine], ...] = (Blackjax, Mode, Stock)
+ENGINES = {engine.name: engine for engine in AUTOMATIC + ON_REQUEST}
 
 
 def choose_engine(graph: ModelGraph, name: str | None = None) -> tuple[Engine, dict[str, str]]:

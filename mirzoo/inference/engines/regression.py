@@ -189,10 +189,14 @@ class RegressionInputs:
     def prior(self, point: Point, stand_in: np.ndarray) -> kernel.PriorTerms:
         regression, [odds] = self._regression, self._odds(point)
         formulas = self._slab(point), stand_in, self._sd(point), self._noise(point)
-        return kernel.PriorTerms(np.require(odds, float, "CW"), regression.slab_kind, *formulas, bool(regression.noise))
+        return kernel.PriorTerms(
+            np.require(odds, float, ("C", "W")), regression.slab_kind, *formulas, bool(regression.noise)
+        )
 
     def state(self, point: Point) -> kernel.State:
         regression = self._regression
         noise = point[regression.noise] if regression.noise else np.ones(regression.graph.n_genes)
         effect, active = point[regression.effect], point[regression.indicator]
-        return kernel.State(np.require(active, np.int64, "CW"), *(np.require(x, float, "CW") for x in (effect, noise)))
+        return kernel.State(
+            np.require(active, np.int64, ("C", "W")), *(np.require(x, float, ("C", "W")) for x in (effect, noise))
+        )

@@ -1,8 +1,8 @@
 """PyMC's own step methods: valid for any model, and far too slow for more than a few hundred edges."""
 
 import numpy as np
-import pymc as pm
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
+from pymc.step_methods import STEP_METHODS, CompoundStep
 
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
@@ -24,10 +24,10 @@ class _StockSampler(Sampler):
     def __init__(self, graph: ModelGraph, rng: np.random.Generator, tune: int) -> None:
         self._points, self._indicator, self._steps_to_tune = PyMCPoints(graph), graph.indicator, tune
         with preparing:
-            given, chosen = assign_step_methods(graph.model, None, methods=pm.STEP_METHODS)
+            given, chosen = assign_step_methods(graph.model, None, methods=STEP_METHODS)
             start = self._points.transformed(graph.example)
             steps = instantiate_steppers(graph.model, given, chosen, initial_point=start)
-        self._step = pm.CompoundStep(steps if isinstance(steps, list) else [steps])
+        self._step = CompoundStep(steps if isinstance(steps, list) else [steps])
         self._step.setup_chain(rng, tune, 0)
 
     def step(self, point: Point) -> Draw:

@@ -46,7 +46,8 @@ def _spent_after(nodes: list[Apply], outputs: Sequence[Variable]) -> dict[Apply,
     Their memory is then reused while it is still in the processor's cache, which halves the time of a call.
     """
     causes: dict[Variable, frozenset[str]] = {}
-    last_reader, kept = {}, set(outputs)
+    last_reader: dict[Variable, Apply] = {}
+    kept = set(outputs)
     for node in nodes:
         for root in node.inputs:
             if root.owner is None:
@@ -72,11 +73,11 @@ class Program:
         slot = {variable: position for position, variable in enumerate(variables)}
         roots = [variable for variable in variables if variable.owner is None]
         self.inputs = {root.name: slot[root] for root in roots if not isinstance(root, Constant)}
-        self.blank = [variable.data if isinstance(variable, Constant) else None for variable in variables]
+        self.blank: list[Any] = [variable.data if isinstance(variable, Constant) else None for variable in variables]
         self.outputs = [slot[output] for output in outputs]
         nodes = FunctionGraph(outputs=outputs, clone=False).toposort()
         spent = _spent_after(nodes, outputs)
-        self._calls = [
+        self._calls: list[Any] = [
             (
                 lower(node),
                 *([slot.get(value, -1) for value in group] for group in (node.inputs, node.outputs, spent[node])),

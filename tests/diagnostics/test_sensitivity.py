@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import mirzoo as mz
+from tests.problems import QUIET
+
+SHORT = {"draws": 150, "tune": 100, "chains": 2, **QUIET}
+ETAS = [-3.5, -3, -2.5]
+
+
+@pytest.fixture(scope="module")
+def study():
+    return mz.simulate_stingo(genes=500, mirnas=10, tau=(2.5, 0)).study
+
+
+@pytest.fixture(scope="module")
+def result(study):
+    return mz.sensitivity(mz.models.stingo, study, {"eta": ETAS}, cores=2, **SHORT)
+
+
+def test_tau_rises_as_eta_falls(result):
+    assert result["eta"].values.tolist() == ETAS
+    assert (np.diff(result["tau_mean"].sel(source="source1")) < 0).all()
+
+
+def test_each_cell_is_the_fit_it_is_labelled_as(study, result):
+    alone = mz.fit(mz.models.stingo(study, {"eta": -2.5}), **SHORT)["edges"]
+    np.testing.assert_array_equal(result["probability"].sel(eta=-2.5), alone["probability"])
+    np.testing.assert_array_equal(result["edge_gene"], alone["gene"])
+
+
+def test_surviving_calls(result):
+    table = mz.surviving_calls(result)
+    assert table["survives"].sum() == (result["fdr"] <= 0.1).all("eta").sum() > 0
+    assert table["called_in"].sum() == result["n_calls"].sum()
+    assert table["survives"].is_monotonic_decreasing
+    assert table.loc[~table["survives"], "lost_under"].str.contains("eta=-3.5").mean() > 0.5
+    assert (table.loc[table["survives"], "lost_under"] == "").all()
+
+
+def test_a_grid_of_families_and_left_out_sources(study, tmp_path):
+    learned = mz.Prior("Normal", mu=-3, sigma=1)
+    result = mz.sensitivity(mz.models.stingo, study, {"eta": [-3, learned]}, leave_out_sources=True, **SHORT)
+
+    assert dict(result["n_calls"].sizes) == {"eta": 2, "left_out": 3}
+    assert result["eta_mean"].notnull().all("left_out").values.tolist() == [False, True]
+    assert result["tau_mean"].sel(left_out="source1", source="source1").isnull().all()
+    change = abs(result["probability"] - result["probability"].sel(left_out="(none)")).mean(["eta", "edge"])
+    assert change.sel(left_out="source1") > 2 * change.sel(left_out="source2")
+
+    result.to_netcdf(tmp_path / "result.nc", engine="h5netcdf")
+    reloaded = xr.load_dataset(tmp_path / "result.nc")
+    assert mz.surviving_calls(reloaded).equals(mz.surviving_calls(result))
+    titles = [axes.get_title() for axes in mz.plot_sensitivity(reloaded).axes]
+    assert {"tau[source1]", "eta", "n_active"} < set(titles)
+
+
+def test_controls_make_the_calls_those_of_analyze():
+    study = mz.simulate_study(samples=40, genes=150, mirnas=6).study
+    result = mz.sensitivity(mz.models.robust, study, {"eta": [-3]}, controls=True, **SHORT)
+    table = mz.edges(mz.analyze(study, priors={"eta": -3}, **SHORT))
+    np.testing.assert_allclose(np.sort(result["fdr"][0]), np.sort(table["q_value"]))
+    assert "largest_q_value" in mz.surviving_calls(result)
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({}, "nothing to vary"),
+        ({"eta": -3}, "must be a list"),
+        ({"eta": [-3, -3.0]}, "twice"),
+        ({"etta": [1]}, "Did you mean 'eta'"),
+        ({"eta": range(20), "c": range(1, 20)}, "380 fits"),
+    ],
+)
+def test_bad_choices(study, choices, message):
+    with pytest.raises(mz.InputError, match=message):
+        mz.sensitivity(mz.models.stingo, study, choices)
+
+
+def test_power_scaling_flags_a_prior_that_fights_the_data(study):
+    def check(prior):
+        model = mz.models.stingo(study, {"eta": prior, "tau": [2.5, 0]})
+        return mz.power_scaling(model, mz.fit(model, **SHORT | {"draws": 400}))
+
+    tight, wide = check(mz.Prior("Normal", mu=-1.5, sigma=0.1)), check(mz.Prior("Normal", mu=-3, sigma=3))
+    assert (tight.loc["eta", "reading"], wide.loc["eta", "reading"]) == ("the prior matters", "little effect")
+    assert wide.loc["effect", "reading"].startswith("not checked")

@@ -1,0 +1,25 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mirzoo as mz
+from benchmarks.oracle import VARIANTS, solve
+
+ORACLE = Path(__file__).resolve().parents[3] / "shared" / "spec" / "oracle_stingo.json"
+
+
+@pytest.mark.skipif(not ORACLE.exists(), reason="the shared oracle file is absent")
+@pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_matches_quadrature(variant, engine):
+    problem = json.loads(ORACLE.read_text())
+    exact = problem["exact"][variant]
+    fit, probability = solve(problem, variant, engine, draws=300)
+
+    np.testing.assert_allclose(probability, exact["inclusion_probability"], atol=0.01)
+    mean_effect = -(fit["edges"]["effect"] * fit["edges"]["probability"]).fillna(0).to_numpy()
+    np.testing.assert_allclose(mean_effect.reshape(-1, 3, 3).mean(axis=0), exact["mean_effect"], atol=0.01)
+    noise = mz.draws(fit, "noise").to_numpy()
+    np.testing.assert_allclose(noise.reshape(-1, 3).mean(axis=0), exact["mean_noise_sd"], atol=0.01)

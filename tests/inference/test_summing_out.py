@@ -1,0 +1,71 @@
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import special, stats
+
+import mirzoo as mz
+from mirzoo.inference import quick_fit
+from tests.problems import QUIET, SCORES, tiny_study
+
+U = np.array([-3.1, 0.2, -1.4, 0.9, -2.2, -0.3, -5.0, 1.5, -0.8, 0.1, -1.9, 0.6])
+SIZES = np.array([1.0, 3.0])
+
+
+def mixture(neighbours=0.0):
+    with tiny_study().model() as model:
+        active = pm.Bernoulli("active", logit_p=pm.Normal("eta", -1, 1) + model["scores"][:, 0], dims="edge")
+        share = pm.Beta("share", 2, 2)
+        size = pm.Categorical("size", p=pm.math.stack([1 - share, share]), dims="edge")
+        mean = -active * pm.math.constant(SIZES)[size] - (neighbours * active[::-1] if neighbours else 0)
+        pm.Normal("u", mean, pm.LogNormal("spread", 0, 0.3), observed=U, dims="edge")
+    return model
+
+
+def by_quadrature():
+    eta, share, spread = np.meshgrid(np.linspace(-6, 4, 61), np.linspace(0.01, 0.99, 50), np.linspace(0.25, 3.5, 66))
+    prior = stats.norm.logpdf(eta, -1) + stats.beta.logpdf(share, 2, 2) + stats.lognorm.logpdf(spread, 0.3)
+    eta, share, spread = (values.reshape(-1, 1) for values in (eta, share, spread))
+    p = special.expit(eta + SCORES.ravel())
+    on = p * ((1 - share) * stats.norm.pdf(U, -1, spread) + share * stats.norm.pdf(U, -3, spread))
+    total = on + (1 - p) * stats.norm.pdf(U, 0, spread)
+    weights = special.softmax(prior.ravel() + np.log(total).sum(axis=1))
+    return weights @ (on / total), weights @ eta[:, 0]
+
+
+@pytest.mark.parametrize(("engine", "draws"), [(None, 800), ("blackjax", 800), ("add_delete_swap", 4000)])
+def test_matches_quadrature(engine, draws):
+    fit = mz.fit(mixture(), engine=engine, draws=draws, chains=2, **QUIET)
+    probability, eta = by_quadrature()
+
+    assert fit.attrs["engine"] == (engine or "sum_out")
+    np.testing.assert_allclose(fit["edges"]["probability"], probability, atol=0.025)
+    assert fit["posterior"]["eta"].mean() == pytest.approx(eta, abs=0.08)
+    np.testing.assert_allclose(fit["complete"]["active"].mean(("chain", "draw")), probability, atol=0.08)
+
+
+def test_robust_agrees_with_add_delete_swap():
+    model = mz.models.robust(mz.simulate_study("clean", samples=80, genes=60, mirnas=5).study)
+    summed = mz.fit(model, draws=500, chains=2, **QUIET)
+    sampled = mz.fit(model, engine="add_delete_swap", draws=2500, chains=2, **QUIET)
+
+    assert summed.attrs["engine"] == "sum_out"
+    assert summed["edges"]["probability"].max() > 0.5
+    np.testing.assert_allclose(sampled["edges"]["probability"], summed["edges"]["probability"], atol=0.04)
+
+
+def test_edges_that_depend_on_each_other_are_not_summed_out():
+    with pytest.raises(mz.UnsupportedModelError, match="depends on another edge"):
+        mz.fit(mixture(neighbours=0.5), engine="sum_out", **QUIET)
+
+
+def test_quick_fit_is_near_the_posterior_and_says_it_is_not_one():
+    fit = quick_fit(mixture())
+    np.testing.assert_allclose(fit["edges"]["probability"], by_quadrature()[0], atol=0.1)
+    assert "Not sampled" in repr(mz.diagnose(fit))
+
+
+def test_hierarchical_prior_without_a_mode_is_still_sampled():
+    study = mz.simulate_study("clean", samples=30, genes=60, mirnas=12).study
+    activity = mz.Prior("Normal", mu=0, sigma=mz.Prior("HalfNormal", sigma=1))
+    fit = mz.fit(mz.models.robust(study, {"activity": activity}), draws=200, chains=2, **QUIET)
+    assert 0.15 < fit["posterior"]["activity_sigma"].mean() < 1.5

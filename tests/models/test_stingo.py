@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import mirzoo as mz
+from tests.problems import QUIET, tiny_study
+
+SHORT = {"draws": 200, "tune": 100, "chains": 2, **QUIET}
+
+
+def calls(fit, truth):
+    table = mz.edges(fit).merge(truth, on=["mirna", "gene"], suffixes=("", "_true"))
+    return table, table[table["bayes_fdr"] <= 0.1]
+
+
+def test_recovers_its_own_simulation():
+    study, truth = mz.simulate_stingo(genes=1000, mirnas=10, samples=40, tau=(2, 0.5))
+    priors = {"eta": mz.Prior("Normal", mu=-2, sigma=2), "c": mz.Prior("LogNormal", mu=0, sigma=1)}
+    fit = mz.fit(mz.models.stingo(study, priors), **SHORT)
+    table, called = calls(fit, truth)
+
+    for name, value in {"eta": -3, "tau": [2, 0.5], "c": 0.7}.items():
+        draws = fit["posterior"][name]
+        assert (abs(draws.mean(("chain", "draw")) - value) < 3 * draws.std(("chain", "draw"))).all(), name
+    assert roc_auc_score(table["active"], table["score"]) > 0.85
+    assert 1 - called["active"].mean() == pytest.approx(0.1, abs=0.04)
+    real = called[called["active"]]
+    assert real["effect_true"].between(real["effect_low"], real["effect_high"]).mean() > 0.9
+
+
+@pytest.mark.parametrize("adjustment", [{"covariates": "batch"}, {"factors": 1}])
+def test_adjustment_removes_calls_made_by_a_batch(adjustment):
+    study, truth = mz.simulate_stingo(genes=400, mirnas=6, samples=30, eta=-2, tau=(1,))
+    batch, rng = np.arange(30) % 2, np.random.default_rng(0)
+    study = study.replace(
+        mrna=study.mrna + np.outer(rng.normal(0, 1.5, 400), batch),
+        mirna=study.mirna + np.outer(rng.normal(0, 1.5, 6), batch),
+        samples=pd.DataFrame({"batch": np.where(batch, "a", "b")}, study.mrna.columns),
+    )
+    _, naive = calls(mz.fit(mz.models.stingo(study, {"eta": -2}), **SHORT), truth)
+    _, adjusted = calls(mz.fit(mz.models.stingo(study, {"eta": -2}, **adjustment), **SHORT), truth)
+
+    assert naive["active"].mean() < 0.5
+    assert adjusted["active"].mean() > 0.82
+    assert len(adjusted) > 100
+
+
+def test_candidates_are_the_predicted_pairs_or_all():
+    study = tiny_study()
+    study = study.replace(predictions=study.predictions[study.predictions["score"] > 0.3])
+    assert len(mz.models.stingo(study).coords["edge"]) == 8
+    assert len(mz.models.stingo(study, candidates="all").coords["edge"]) == 12
+
+
+@pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
+def test_one_pair_and_no_predictions(engine):
+    study = tiny_study().replace(predictions=None).subset(genes=["g1"], mirnas=["m2"])
+    table = mz.edges(mz.fit(mz.models.stingo(study), engine=engine, **SHORT))
+    assert table[["mirna", "gene"]].values.tolist() == [["m2", "g1"]]
+    assert table["prior_probability"][0] == pytest.approx(0.0474, abs=1e-4)
+    assert table["log_bayes_factor"][0] > 0
+
+
+def test_standardizing_makes_units_irrelevant():
+    study = tiny_study()
+    rescaled = study.replace(mrna=study.mrna * 3 + 7, mirna=study.mirna / 2)
+    first, second = (
+        mz.fit(mz.models.stingo(s, {"tau": 1}, preprocess="standardize"), **SHORT) for s in (study, rescaled)
+    )
+    np.testing.assert_allclose(first["edges"]["probability"], second["edges"]["probability"], atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{"factors": 7}, {"factors": "auto"}, {"preprocess": "scale"}])
+def test_bad_options(options):
+    with pytest.raises(mz.InputError, match=next(iter(options))):
+        mz.models.stingo(tiny_study(), **options)
