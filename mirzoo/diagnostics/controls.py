@@ -173,7 +173,8 @@ def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:
 
 def _collect(single: dict[str, _Outcome], shuffled: list[_Outcome], mirnas: pd.Index) -> xr.Dataset:
     false: dict[str, np.ndarray] = {name: single[name].above for name in ("negated", "mirrored") if name in single}
-    false["shuffled"] = np.mean([run.above for run in shuffled], axis=0)
+    # One more than was seen: a few shuffles without a call do not show that chance never makes one.
+    false["shuffled"] = (1 + np.sum([run.above for run in shuffled], axis=0)) / len(shuffled)
     fdr = np.array(list(false.values())) / single["real"].above
     data: dict[str, Any] = {
         "fdr": (("estimate", "rank"), fdr[:, 0]),

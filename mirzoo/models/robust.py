@@ -41,9 +41,8 @@ def robust(
         log_odds = eta + (activity + kappa * model["abundance"])[model["edge_mirna"]] + model["scores"] @ tau
         active = pm.Bernoulli("active", logit_p=log_odds, dims="edge")
 
-        preference = Prior("Normal", mu=0, sigma=2)
-        preference = prior("size_preference", preference, "log weight of each size of effect", dims="level")
-        weights = pm.Deterministic("weights", pm.math.softmax(preference), dims="level")
+        weights = Prior("Dirichlet", a=[4] * len(model.coords["level"]))
+        weights = prior("weights", weights, "share of real pairs of each size", dims="level", support="non-negative")
         size = pm.Categorical("size", p=weights, dims="edge")
 
         shift = active * sizes[size]
