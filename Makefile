@@ -23,3 +23,6 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+notebooks: install
+	$(BIN)/python notebooks/run.py

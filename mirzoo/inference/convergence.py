@@ -83,7 +83,7 @@ def shortfalls(variables: pd.DataFrame, edges: Mapping[str, float]) -> list[str]
         worst = disagreeing.idxmax()
         limit = MOST_WIDE_R_HAT if variables["thinned"][worst] else MOST_R_HAT
         found.append(
-            f"The chains disagree on {worst}: R-hat is {disagreeing.max():.3g}, above {limit}{_also(disagreeing)}."
+            f"The chains disagree on {worst}: R-hat is {disagreeing.max():.3f}, above {limit}{_also(disagreeing)}."
         )
     scarce = variables["ess_bulk"][(variables["ess_bulk"] < LEAST_ESS) & ~variables["thinned"]]
     if len(scarce):
@@ -91,7 +91,7 @@ def shortfalls(variables: pd.DataFrame, edges: Mapping[str, float]) -> list[str]
             f"{scarce.idxmin()} has {scarce.min():.0f} effective draws, fewer than {LEAST_ESS}{_also(scarce)}."
         )
     if edges and edges["typical_mcse"] > MOST_TYPICAL_MCSE:
-        found.append(f"The probabilities' Monte Carlo error is {edges['typical_mcse']:.3f}, above {MOST_TYPICAL_MCSE}.")
+        found.append(f"The probabilities' Monte Carlo error is {edges['typical_mcse']:.4f}, above {MOST_TYPICAL_MCSE}.")
     if edges and edges["uncertain_pairs"] > MOST_SHARE_OF_LARGE * edges["notable_pairs"]:
         found.append(f"{edges['uncertain_pairs']} pairs have a Monte Carlo error above {LARGE_MCSE}.")
     return found

@@ -64,8 +64,10 @@ def test_quick_fit_is_near_the_posterior_and_says_it_is_not_one():
     assert "Not sampled" in repr(mz.diagnose(fit))
 
 
-def test_hierarchical_prior_without_a_mode_is_still_sampled():
-    study = mz.simulate_study("clean", samples=30, genes=60, mirnas=12).study
-    activity = mz.Prior("Normal", mu=0, sigma=mz.Prior("HalfNormal", sigma=1))
-    fit = mz.fit(mz.models.robust(study, {"activity": activity}), draws=200, chains=2, **QUIET)
-    assert 0.15 < fit["posterior"]["activity_sigma"].mean() < 1.5
+def test_a_mode_in_the_neck_of_a_funnel_does_not_mislead_the_sampler():
+    with tiny_study(10).model() as model:
+        pm.Bernoulli("active", 0.5, dims="edge")
+        pm.Normal("level", 0, pm.LogNormal("spread", -0.5, 0.3), dims="gene")
+    fit = mz.fit(model, draws=600, chains=2, **QUIET)
+    log_spread = np.log(fit["posterior"]["spread"])
+    assert (log_spread.mean(), log_spread.std()) == pytest.approx((-0.5, 0.3), abs=0.07)

@@ -75,8 +75,10 @@ def test_hierarchical_priors_learn_a_value_per_mirna():
 
     assert fit.attrs["engine"] == "sweep"
     assert fit["posterior"]["c"].dims == ("chain", "draw", "mirna")
-    rates = fit["posterior"]["eta"].mean(("chain", "draw")).to_numpy()
-    np.testing.assert_allclose(rates[:3], -1, atol=0.6)
+    draws = fit["posterior"]["eta"].to_numpy().reshape(-1, 4)
+    rates, sds = draws.mean(axis=0), draws.std(axis=0)
+    assert (abs(rates + 1) < 3.5 * sds)[:3].all()
+    assert sds[:3].max() < 0.3
     assert rates[3] < rates[:3].min() - 0.5
 
 
@@ -103,8 +105,8 @@ def test_priors_are_described_as_they_now_are():
 def test_prior_files(tmp_path):
     path = tmp_path / "priors.toml"
     path.write_text(
-        '\ufeffeta = { distribution = "Normal", dims = "mirna", sigma = 1, mu = { distribution = "Normal", mu = -3 } }\r\n'
-        "tau = [2]\r\n"
+        '\ufefftau = [2]\r\n[eta]\r\ndistribution = "Normal"\r\ndims = "mirna"\r\nsigma = 1\r\n'
+        'mu = { distribution = "Normal", mu = -3 }\r\n'
     )
     assert mz.describe_priors(stingo(**mz.read_priors(path))).loc[["eta", "tau"], "prior"].tolist() == [
         "Normal(sigma=1, mu=Normal(mu=-3), dims=mirna)", "[2]",

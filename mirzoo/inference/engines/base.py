@@ -42,7 +42,7 @@ class Engine(ABC):
     name: ClassVar[str]
     description: ClassVar[str]
     is_fallback: ClassVar[bool] = False
-    tune: ClassVar[int] = 300
+    tune: int = 300
     first_draws: ClassVar[int] = 400
     most_draws: ClassVar[int] = 10_000
     samples: ClassVar[bool] = True

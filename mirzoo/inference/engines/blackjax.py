@@ -15,10 +15,10 @@ from mirzoo.inference.graph.structure import preparing, substitute
 class Blackjax(MarginalEngine):
     name = "blackjax"
     description = "blackjax's NUTS, with any indicators summed out"
-    tune = 300
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
+        self.tune = max(self.tune, 300)  # its warm-up learns the metric from scratch
         if self.marginal.continuous:
             self._prepare()
 

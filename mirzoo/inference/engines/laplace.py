@@ -8,6 +8,7 @@ from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.graph.unbounded import Unbounded
 
 _MOST_DIMENSIONS = 3000  # the Hessian costs a gradient per dimension, and memory by the square
+_TRIALS = 32
 
 
 def find_mode(block: Unbounded, rest: Point) -> np.ndarray | None:
@@ -23,7 +24,7 @@ def find_mode(block: Unbounded, rest: Point) -> np.ndarray | None:
 
 
 def laplace(block: Unbounded, rest: Point) -> tuple[np.ndarray, np.ndarray] | None:
-    """The mode, and a matrix that turns standard normals into the approximation's spread; None if there is none."""
+    """The mode, and a matrix that turns standard normals into the approximation's spread; None if it is poor."""
     mode = find_mode(block, rest) if block.size <= _MOST_DIMENSIONS else None
     if mode is None:
         return None
@@ -33,4 +34,11 @@ def laplace(block: Unbounded, rest: Point) -> tuple[np.ndarray, np.ndarray] | No
         factor = np.linalg.cholesky((hessian + hessian.T) / 2)
     except np.linalg.LinAlgError:
         return None
-    return mode, solve_triangular(factor, np.eye(block.size), lower=True).T
+    spread = solve_triangular(factor, np.eye(block.size), lower=True).T
+
+    # A hierarchical prior can have a mode far from its mass. The gradient is then unlike the approximation's, -z.
+    trials = np.random.default_rng(0).standard_normal((_TRIALS, block.size))
+    errors = [
+        np.linalg.norm(block.density(mode + spread @ z, rest)[1] @ spread + z) / np.linalg.norm(z) for z in trials
+    ]
+    return (mode, spread) if np.mean(np.less(errors, 1)) >= 0.75 else None

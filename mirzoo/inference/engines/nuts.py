@@ -19,7 +19,6 @@ _LONG_ENOUGH = np.pi / 2  # in round coordinates such a path gives an independen
 class MarginalEngine(Engine):
     """Samples in coordinates that the Laplace approximation, where there is one, makes round."""
 
-    tune = 100
     first_draws = 150
     most_draws = 4000
     sums_out = True
@@ -28,6 +27,7 @@ class MarginalEngine(Engine):
         super().__init__(graph)
         self.marginal = Marginal(graph)
         self.approximation = laplace(self.marginal.block(), graph.example) if self.marginal.continuous else None
+        self.tune = 500 if self.approximation is None else 100
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return self._sampler(rng, tune) if self.marginal.continuous else MarginalSampler(self.marginal)
@@ -48,7 +48,6 @@ class SumOut(MarginalEngine):
 class Nuts(MarginalEngine):
     name = "nuts"
     description = "NUTS"
-    tune = 500
 
     def __init__(self, graph: ModelGraph) -> None:
         for name in graph.structure.free:

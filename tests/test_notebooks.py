@@ -1,0 +1,29 @@
+import re
+import shutil
+
+import nbformat
+import pytest
+
+from notebooks.run import NOTEBOOKS, run
+
+LESSONS = {
+    "1_first_analysis": r"Pairs called: \d+.*Converged",
+    "2_editing_a_model": r"not normal.*Student-t +best.*normal +clearly worse",
+    "3_priors_and_sensitivity": r"\d+ of \d+ calls survive",
+    "4_reading_diagnostics": r"Not converged.*Converged",
+}
+
+
+def printed(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "\n".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_runs_and_shows_what_its_text_says(path):
+    if "to_graphviz" in path.read_text() and not shutil.which("dot"):
+        pytest.skip("drawing a model's graph needs Graphviz")
+    for notebook in (nbformat.read(path, as_version=4), run(path)):
+        assert re.search(LESSONS[path.stem], printed(notebook), re.DOTALL)
+        assert "Warning" not in printed(notebook)
+    assert path.stat().st_size < 250_000
