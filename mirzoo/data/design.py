@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import warnings
 from functools import cache
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from mirzoo.data.study import Study
 
 MIN_SAMPLES_LEFT = 3
+_FUNCTIONS = ("C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs", "np.log", "np.log2", "np.sqrt")
+_ARITHMETIC = (
+    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.keyword),
+    *(ast.BinOp, ast.operator, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop),
+)
 _LABEL_WORDS = re.compile(
     r"patient|subject|donor|individual|participant|animal|mouse|litter|pair|block|batch|plate|lane|chip|slide"
     r"|cohort|cent(er|re)|replicate|(?<![a-z])(id|run|site|rep)(?![a-z])",
@@ -83,7 +89,9 @@ def _expand(study: Study, formula: str) -> tuple[np.ndarray, list[str], list[pd.
             raise InputError(f"The covariates {formula!r} have more than one part. List the columns only: 'a + b'.")
         factors = [factor for term in parsed for factor in term.factors]
         bare = {factor.expr for factor in factors if factor.eval_method.value == "lookup"}
-        code = " ".join(factor.expr for factor in factors if factor.eval_method.value == "python")
+        expressions = [factor.expr for factor in factors if factor.eval_method.value == "python"]
+        _refuse_other_code(expressions, formula)
+        code = " ".join(expressions)
         inner = {quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|(\w+)\b(?![(.=])", code)}
         used = _covariate_columns(table, sorted(bare | (inner & set(table))), bare)
         with np.errstate(all="ignore"):
@@ -107,6 +115,20 @@ def _expand(study: Study, formula: str) -> tuple[np.ndarray, list[str], list[pd.
         if name == factor.expr or re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr)
     ]
     return columns, [terms[index] for index in kept], groups
+
+
+def _refuse_other_code(expressions: list[str], formula: str) -> None:
+    """formulaic evaluates terms as Python. Allow arithmetic and its own transforms, so that a formula runs nothing."""
+    for expression in expressions:
+        for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "column", expression).strip(), mode="eval")):
+            function = node.func if isinstance(node, ast.Call) else node
+            if isinstance(node, ast.Call | ast.Attribute) and ast.unparse(function) in _FUNCTIONS:
+                continue
+            if not isinstance(node, _ARITHMETIC):
+                raise InputError(
+                    f"The covariates {formula!r} use {ast.unparse(function)!r}. A formula may hold column names, "
+                    f"arithmetic and: {', '.join(_FUNCTIONS)}. Put anything else into the sample table as a column."
+                )
 
 
 def _quote_names(formula: str, columns: pd.Index) -> str:

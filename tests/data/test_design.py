@@ -66,3 +66,14 @@ def test_unusable_formulas_say_why(formula, message):
 def test_a_formula_needs_a_sample_table():
     with pytest.raises(InputError, match="need a sample table"):
         covariate_basis(STUDY.replace(samples=None), "patient")
+
+
+@pytest.mark.parametrize("formula", ["I(open('{}', 'w').write('x') + day)", "I(np.savetxt('{}', day) or day)"])
+def test_a_formula_runs_no_other_code(formula, tmp_path):
+    with pytest.raises(InputError, match="may hold column names"):
+        covariate_basis(STUDY, formula.format(tmp_path / "written"))
+    assert not (tmp_path / "written").exists()
+
+
+def test_transforms_and_arithmetic_are_allowed():
+    assert covariate_basis(STUDY, "np.log(day + 1) + I(day > 3) + poly(`rin.score`, degree=2)").shape == (12, 5)
