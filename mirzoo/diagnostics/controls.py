@@ -112,8 +112,8 @@ def controls(
     if "negated" in single and judges_pairs_alone(real):
         mirrored = outcome(real, resolved_scores(real, mirrored=True))
         if not real["constant_data"]["has_background"].any():
-            # Then nothing else tells repression from indirect effects, so a lucky count must not decide.
-            mirrored = mirrored._replace(above=mirrored.above + np.sqrt(mirrored.above) + 1)
+            # Then nothing else tells repression from indirect effects, so take the count's 95% upper limit.
+            mirrored = mirrored._replace(above=mirrored.above + 2 * np.sqrt(mirrored.above) + 3)
         single["mirrored"] = mirrored
     result = _collect(single, done[len(changes) :], real_lean.index)
     counted = (

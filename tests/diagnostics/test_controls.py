@@ -42,7 +42,7 @@ def test_shuffles_refute_chance_where_negation_does_not_apply():
     study = mz.simulate_study("clean", 6, 400).study
     fit = mz.analyze(study, lambda study: gullible(study, two_sided=1), shuffles=9, progress=False)
     assert not (mz.edges(fit).q_value <= 0.1).any()
-    for words in ("does not apply: this model's effects may have either sign", "shuffled samples give too many"):
+    for words in ("does not apply: this model's effects may have either sign", "shuffled samples do not rule out"):
         assert words in mz.summarize(fit)
 
 
