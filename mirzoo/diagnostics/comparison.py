@@ -37,11 +37,17 @@ def compare(fits: Mapping[str, tuple[pm.Model, xr.DataTree]], *, var_name: str |
     first, reference = next(iter(observed.items()))
     _require_same_data(fits, observed, first)
 
-    results = {}
+    results, units = {}, set()
     for name, (model, fit) in fits.items():
         tree = log_likelihood(model, fit)
         order = ["specimen" if dim == "sample" else dim for dim in reference.dims]
-        pointwise = tree["log_likelihood"][str(observed[name].name)].transpose("chain", "draw", *order)
+        pointwise = tree["log_likelihood"][str(observed[name].name)]
+        pointwise = pointwise.transpose("chain", "draw", *order, missing_dims="ignore")
+        units.add(pointwise.dims)
+        if len(units) > 1:
+            raise InputError(
+                f"{name!r} and {first!r} group the observations differently, so they leave out different things."
+            )
         if pointwise.sizes["chain"] * pointwise.sizes["draw"] < _FEWEST_DRAWS:
             raise InputError(
                 f"The fit {name!r} has fewer than {_FEWEST_DRAWS} complete draws. Fit again with `keep=100`."

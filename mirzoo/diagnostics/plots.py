@@ -38,7 +38,7 @@ def _tidy(axes: Axes, **labels: Any) -> None:
 def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
     """Regulators per gene, effect sizes and simulated observations, from `prior_predictive`."""
     prior, observed = simulated["prior"].to_dataset(), simulated["observed_data"].to_dataset()
-    n_panels = ("regulators" in prior) + ("slope" in prior) + len(observed)
+    n_panels = ("regulators" in prior) + ("effect_size" in prior) + len(observed)
     figure = _Shown((3.4 * n_panels, 2.9), dpi=90, layout="constrained")
     panels = iter(figure.subplots(1, n_panels, squeeze=False)[0])
     if "regulators" in prior:
@@ -48,15 +48,15 @@ def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
         _tidy(
             axes, title=f"Regulators per gene: {counts.mean():.1f} on average", xlabel="miRNAs", ylabel="share of genes"
         )
-    if "slope" in prior:
-        axes, slopes = next(panels), prior["slope"].to_numpy().ravel()
+    if "effect_size" in prior:
+        axes, slopes = next(panels), prior["effect_size"].to_numpy().ravel()
         if "indicator" in prior.attrs and (active := prior[prior.attrs["indicator"]].to_numpy().ravel() > 0).any():
             slopes = slopes[active]
         axes.hist(slopes, _bins(slopes), weights=np.full(len(slopes), 1 / len(slopes)), color=_BLUE)
         _tidy(
             axes,
             title=f"Effects: median {np.median(slopes):.2g}",
-            xlabel="change per unit of miRNA",
+            xlabel=prior["effect_size"].attrs["units"],
             ylabel="share of edges",
         )
     for name, axes in zip(observed, panels, strict=True):

@@ -10,11 +10,23 @@ from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.result import by_chain_and_draw, labelled
 from mirzoo.inference.running import compact
 
+# Where a model keeps the size of an edge's effect, and in what units.
+EFFECT_NAMES = {"slope": "change per unit of miRNA", "shift": "shift of the association, in sds"}
+
+
+def _require_draws(graph: ModelGraph, names: list[str]) -> None:
+    for name in names:
+        if not graph.can_draw(name):
+            raise InputError(
+                f"{name!r} cannot be simulated: its distribution is flat, has no `random`, or is cut short by a "
+                "transform. Give it a proper distribution, such as a wide normal or a truncated one."
+            )
+
 
 def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0) -> xr.DataTree:
     """What the priors imply, for `plot_prior_predictive` and ArviZ.
 
-    `prior` has every free variable, `slope`, and `regulators`: each gene's number of active edges.
+    `prior` has every free variable, each edge's `effect_size`, and each gene's number of `regulators`.
     `prior_predictive` has the simulated observations.
     """
     graph, rng = ModelGraph(model), np.random.default_rng(seed)
@@ -24,20 +36,24 @@ def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0)
             f"The potential {model.potentials[0].name!r} changes the prior in a way that cannot be simulated forwards. "
             "Move it into a prior, or check a copy of the model without it."
         )
+    _require_draws(graph, [*structure.free, *structure.observed])
     observed = dict(zip(structure.observed, graph.values(*structure.observed)({}), strict=True))
     most = MOST_VALUES // sum(values.size for values in (graph.example | observed).values())
     if not 1 <= draws <= most:
         raise InputError(f"draws must be from 1 to {most:,} for a model of this size, not {draws!r}.")
 
     samplers = {name: graph.draws(name) for name in [*structure.free, *structure.observed]}
-    derived = [name for name in structure.deterministics if name == "slope" or graph.is_on(name, "gene")]
+    derived = [name for name in structure.deterministics if graph.is_on(name, "gene")]
     derive = graph.values(*derived)
+    effect = next((name for name in EFFECT_NAMES if name in [*structure.free, *structure.deterministics]), None)
+    effect_sizes, sizes = graph.per_edge(effect) if effect else None, []
     columns: dict[str, list[np.ndarray]] = {}
     for _ in range(draws):
         point: dict[str, np.ndarray] = {}
         for name, sample in samplers.items():
             [point[name]] = sample(point, rng)
         point |= dict(zip(derived, derive(point), strict=True))
+        sizes += effect_sizes(point) if effect_sizes else []
         for name, values in point.items():
             if values.size:
                 columns.setdefault(name, []).append(
@@ -46,6 +62,8 @@ def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0)
 
     simulated = by_chain_and_draw(graph, {name: [columns.pop(name)] for name in observed})
     prior = by_chain_and_draw(graph, {name: [values] for name, values in columns.items()})
+    if effect:
+        prior["effect_size"] = ("chain", "draw", "edge"), np.array([sizes], np.float32), {"units": EFFECT_NAMES[effect]}
     if graph.indicator:
         counts = [np.bincount(graph.edge_gene, active, graph.n_genes) for active in columns[graph.indicator]]
         prior["regulators"] = ("chain", "draw", "gene"), np.array([counts], int)
@@ -60,5 +78,6 @@ def posterior_predictive(model: pm.Model, fit: xr.DataTree, *, seed: int | None 
     """
     graph, rng = graph_of(model, fit), np.random.default_rng(seed)
     names = graph.structure.observed
+    _require_draws(graph, names)
     sample = graph.draws(*names)
     return for_arviz(fit, posterior_predictive=at_complete_draws(graph, fit, names, lambda point: sample(point, rng)))

@@ -37,7 +37,11 @@ def at_complete_draws(
     """`function`, which gives one array for each of the observed variables `names`, at every complete draw."""
     complete = fit["complete"].to_dataset()
     lead = complete.sizes["chain"], complete.sizes["draw"]
-    observed = {name: fit["observed_data"][name] for name in names}
+    if not names:
+        raise InputError(
+            "The model has no observed variable. Write its likelihood with `observed=`, not as a potential."
+        )
+    observed = dict(zip(names, function(point_of(graph, complete, 0, 0)), strict=True))
     if (needed := np.prod(lead) * sum(values.size for values in observed.values())) > MOST_VALUES:
         raise InputError(
             f"That would take {needed:,} values, and the limit is {MOST_VALUES:,}. "

@@ -22,9 +22,10 @@ from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.inference.parallel import parallel_map
 from mirzoo.inference.progress import progress_bar
-from mirzoo.models.priors import label
+from mirzoo.models.priors import Prior, label
 
 MOST_FITS = 200
+_RESULT_NAMES = ("probability", "fdr", "slope", "n_calls", "converged", "power_scaling", "prior")
 LEFT_OUT, NO_SOURCE = "left_out", "(none)"
 
 
@@ -43,7 +44,7 @@ def sensitivity(
 ) -> xr.Dataset:
     """Fit every combination of the choices, in parallel. The result has a dimension for each varied prior.
 
-    It holds each pair's `probability`, `fdr` and `effect`; the mean and 95% interval of each shared variable, such as
+    It holds each pair's `probability`, `fdr` and `slope`; the mean and 95% interval of each shared variable, such as
     `tau_mean`, `tau_low`, `tau_high`; `n_calls`; `converged`; and `power_scaling`, by prior.
 
     Parameters
@@ -81,14 +82,24 @@ def sensitivity(
     def prepare(combination: tuple[Any, ...]) -> tuple[ModelFunction, Study, pm.Model]:
         chosen = dict(zip(axes, combination, strict=True))
         source = chosen.pop(LEFT_OUT, None)
-        data = study if source is None else study.without_source(source)
-        build = with_options(
-            model, {"priors": {**getattr(model, "keywords", {}).get("priors", {}), **(priors or {}), **chosen} or None}
-        )
+        given = {**getattr(model, "keywords", {}).get("priors", {}), **(priors or {}), **chosen}
+        data = study
+        if source is not None:
+            data, dims = (
+                study.without_source(source),
+                with_options(model, {"priors": given or None})(study).named_vars_to_dims,
+            )
+            kept = [study.pairs.sources.index(name) for name in data.pairs.sources]
+            given |= {
+                name: _of_sources(given[name], kept) for name in given if tuple(dims.get(name, ())) == ("source",)
+            }
+        build = with_options(model, {"priors": given or None})
         return build, data, build(data)
 
     # All are built first, so that a wrong prior is reported before any time is spent.
     jobs = [prepare(combination) for combination in itertools.product(*(axis.values() for axis in axes.values()))]
+    if clash := set(axes) & {*jobs[0][2].coords, *_RESULT_NAMES}:
+        raise InputError(f"The result needs the name {clash.pop()!r} for itself. Rename that prior in the model.")
     with progress_bar(f"Fitting {n_fits} versions of the model", n_fits, progress) as advance:
 
         def run(job: tuple[ModelFunction, Study, pm.Model]) -> xr.Dataset:
@@ -103,6 +114,14 @@ def sensitivity(
 
         summaries = parallel_map(run, jobs, cores)
     return _on_grid(summaries, axes).assign_attrs(fdr="q_value" if controls else "bayes_fdr", seed=seed)
+
+
+def _of_sources(prior: Any, kept: list[int]) -> Any:
+    """A prior that lists a number for each source, for the kept sources only."""
+    if isinstance(prior, Prior):
+        parameters = {name: _of_sources(value, kept) for name, value in prior.parameters.items()}
+        return Prior(prior.distribution, dims=prior.dims, squared=prior.squared, **parameters)
+    return np.asarray(prior)[kept] if isinstance(prior, list | tuple | np.ndarray) and np.size(prior) > 1 else prior
 
 
 def _options(name: str, options: Iterable[Any]) -> dict[Any, Any]:
@@ -127,9 +146,9 @@ def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
     )
     if "probability" not in table:
         raise InputError("This model gives no probabilities of edges, so it makes no calls to compare.")
-    table["fdr"] = table.get("q_value", table["bayes_fdr"])
+    table = table.assign(fdr=table.get("q_value", table["bayes_fdr"]), slope=table["effect"])
     summary = xr.Dataset(
-        {column: ("edge", table[column].to_numpy()) for column in ("probability", "fdr", "effect")},
+        {column: ("edge", table[column].to_numpy()) for column in ("probability", "fdr", "slope")},
         {
             "edge": names["edge"].values,
             "edge_mirna": ("edge", names["mirna"].values),
@@ -150,8 +169,6 @@ def _on_grid(summaries: list[xr.Dataset], axes: dict[str, dict[Any, Any]]) -> xr
     # A variable that is fixed in some fits, or has other dimensions there, is missing or repeated in those.
     flat = xr.concat(summaries, "fit", data_vars="all", coords="minimal", join="outer", compat="override")
     positions = np.arange(len(summaries)).reshape([len(axis) for axis in axes.values()])
-    if clash := set(axes) & set(flat.variables):
-        raise InputError(f"The prior {clash.pop()!r} has the name of a dimension of the model. Rename one of them.")
     labels = {name: list(axis) for name, axis in axes.items()}
     grid = flat.isel(fit=xr.DataArray(positions, labels, list(axes)))
     return grid.assign(converged=grid["converged"].astype(bool))

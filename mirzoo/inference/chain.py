@@ -8,7 +8,7 @@ import numpy as np
 
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.lowering import sigmoid
-from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.parallel import stop_requested
 from mirzoo.inference.running import BatchMeans, Thinned, compact
 
@@ -20,15 +20,16 @@ _WIDE_BUDGET, _COMPLETE_BUDGET = 4_000_000, 16_000_000  # values a fit
 class Storage:
     """Which variables are kept at every draw (`traced`), thinned (`wide`), or only in the few `complete` draws."""
 
-    def __init__(self, graph: ModelGraph, chains: int, keep: int | None) -> None:
-        structure = graph.structure
+    def __init__(self, engine: Engine, chains: int, keep: int | None) -> None:
+        graph, structure = engine.graph, engine.graph.structure
         named = [name for name in structure.deterministics if "edge" not in structure.dims.get(name, ())]
         values = graph.example | dict(zip(named, graph.values(*named)(graph.example), strict=True))
         size = {name: value.size for name, value in values.items() if value.size}
         on_edges = {name for name in structure.free if "edge" in structure.dims.get(name, ())}
+        on_edges = {name for name in on_edges if name in engine.integrates_out or not structure.is_continuous(name)}
 
         def is_feature(name: str) -> bool:
-            return not {"gene", "mirna"}.isdisjoint(structure.dims.get(name, ()))
+            return not {"gene", "mirna", "edge"}.isdisjoint(structure.dims.get(name, ()))
 
         others = sorted(
             (name for name in size if name not in on_edges), key=lambda name: (is_feature(name), size[name])
@@ -62,7 +63,7 @@ class Chain:
 
         self._summarised = [*storage.traced, *storage.wide]
         self._values = graph.values(*self._summarised)
-        self._slope = graph.values("slope") if storage.slope_varies else None
+        self._slope = graph.per_edge("slope") if storage.slope_varies else None
         self._prior_log_odds = graph.prior_log_odds_function() if graph.indicator else None
         self._prior: tuple[np.ndarray | None, np.ndarray] = None, np.zeros(0)
 
@@ -89,8 +90,9 @@ class Chain:
         """Give a chain that was stopped while warming up one draw to show."""
         self._record(self._sampler.step(self._point))
 
-    def check_parameters(self) -> None:
+    def check_state(self) -> None:
         self._graph.check_parameters(self._point)
+        self._engine.confirm(self._point)
 
     def _record(self, draw: Draw) -> None:
         storage, point, indicator = self._storage, draw.point, self._graph.indicator

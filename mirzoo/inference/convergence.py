@@ -9,8 +9,6 @@ import pandas as pd
 import xarray as xr
 
 MOST_R_HAT, LEAST_ESS = 1.03, 200
-# Thousands of per-gene values, on thinned draws, pass a tighter limit by chance alone.
-MOST_WIDE_R_HAT = 1.15
 NOTABLE = 0.1  # the probability above which a pair's Monte Carlo error counts
 MOST_TYPICAL_MCSE, LARGE_MCSE, MOST_SHARE_OF_LARGE = 0.015, 0.05, 0.01
 
@@ -24,10 +22,19 @@ def variable_table(groups: Mapping[str, Any]) -> pd.DataFrame:
     for group in ("posterior", "wide"):
         for variable in groups[group].data_vars.values() if group in groups else ():
             values = variable.to_numpy().reshape(*variable.shape[:2], -1).astype(float)
+            limit = MOST_R_HAT if group == "posterior" else _wide_limit(variable.shape[1])
+            about = {"r_hat_limit": limit, "thinned": group == "wide"}
             for position in range(values.shape[2]) if group == "posterior" else _worst(values):
-                rows[_label(variable, position)] = _diagnostics(values[..., position]) | {"thinned": group == "wide"}
-    columns = ["mean", "sd", "mcse", "ess_bulk", "r_hat", "thinned"]
+                rows[_label(variable, position)] = (
+                    _diagnostics(values[..., position], "must_move" in variable.attrs) | about
+                )
+    columns = ["mean", "sd", "mcse", "ess_bulk", "r_hat", "r_hat_limit", "thinned"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).astype({"thinned": bool})
+
+
+def _wide_limit(n_draws: int) -> float:
+    """The worst of thousands of values, on few thinned draws, passes a tighter limit by chance alone."""
+    return 1 + max(0.15, 12 / n_draws)
 
 
 def _worst(values: np.ndarray) -> np.ndarray:
@@ -36,7 +43,7 @@ def _worst(values: np.ndarray) -> np.ndarray:
     if half < 2:
         return np.arange(min(values.shape[2], _WORST_SHOWN))
     halves = np.concatenate([values[:, :half], values[:, -half:]])
-    ratio = halves.mean(axis=1).var(axis=0) / (halves.var(axis=1).mean(axis=0) + 1e-300)
+    ratio = (halves.mean(axis=1).var(axis=0) + 1e-200) / (halves.var(axis=1).mean(axis=0) + 1e-300)
     return np.argsort(-ratio)[:_WORST_SHOWN]
 
 
@@ -46,12 +53,14 @@ def _label(variable: xr.DataArray, position: int) -> str:
     return f"{variable.name}[{', '.join(names)}]" if names else str(variable.name)
 
 
-def _diagnostics(values: np.ndarray) -> dict[str, float]:
+def _diagnostics(values: np.ndarray, must_move: bool) -> dict[str, float]:
     from arviz_stats.base import array_stats
 
     row = {"mean": values.mean(), "sd": values.std(), "mcse": np.nan, "ess_bulk": np.nan, "r_hat": np.nan}
-    if values.shape[1] < _FEWEST_DRAWS or np.ptp(values) <= 1e-12 * np.abs(values).max():
+    if values.shape[1] < _FEWEST_DRAWS:
         return row
+    if np.ptp(values) <= 1e-12 * np.abs(values).max():
+        return row | ({"ess_bulk": 0.0} if must_move else {})
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a chain that never moved
         row |= {"mcse": float(array_stats.mcse(values)), "ess_bulk": float(array_stats.ess(values, method="bulk"))}
         return row | ({"r_hat": float(array_stats.rhat(values))} if len(values) > 1 else {})
@@ -77,15 +86,13 @@ def edge_figures(groups: Mapping[str, Any]) -> dict[str, float]:
 
 def shortfalls(variables: pd.DataFrame, edges: Mapping[str, float]) -> list[str]:
     """The ways in which the run falls short that more draws could cure."""
-    found = []
-    disagreeing = variables["r_hat"][variables["r_hat"] > np.where(variables["thinned"], MOST_WIDE_R_HAT, MOST_R_HAT)]
+    found, limits = [], variables["r_hat_limit"]
+    disagreeing = variables["r_hat"][variables["r_hat"] > limits]
     if len(disagreeing):
         worst = disagreeing.idxmax()
-        limit = MOST_WIDE_R_HAT if variables["thinned"][worst] else MOST_R_HAT
-        found.append(
-            f"The chains disagree on {worst}: R-hat is {disagreeing.max():.3f}, above {limit}{_also(disagreeing)}."
-        )
-    scarce = variables["ess_bulk"][(variables["ess_bulk"] < LEAST_ESS) & ~variables["thinned"]]
+        figure = f"R-hat is {disagreeing.max():.3f}, above {limits[worst]:.2f}"
+        found.append(f"The chains disagree on {worst}: {figure}{_also(disagreeing)}.")
+    scarce = variables["ess_bulk"][variables["ess_bulk"] < np.where(variables["thinned"], 1, LEAST_ESS)]
     if len(scarce):
         found.append(
             f"{scarce.idxmin()} has {scarce.min():.0f} effective draws, fewer than {LEAST_ESS}{_also(scarce)}."

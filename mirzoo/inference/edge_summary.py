@@ -75,7 +75,7 @@ def _effects(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, np.ndarray
     columns = {"effect": "slope", "effect_low": "slope_low", "effect_high": "slope_high"}
     if "weight" not in chains[0].sums:  # the slope is data, if the model has one
         return {
-            column: graph.values(name)(graph.example)[0]
+            column: graph.per_edge(name)(graph.example)[0]
             if name in graph.structure.value
             else np.full(graph.n_edges, np.nan)
             for column, name in columns.items()

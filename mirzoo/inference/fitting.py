@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
 
@@ -59,22 +59,41 @@ def fit(
     """
     _check_counts(1, draws=draws, chains=chains, cores=cores, max_draws=max_draws, keep=keep)
     _check_counts(0, tune=tune)
-    with single_threaded_blas():
-        chosen, refusals = choose_engine(ModelGraph(model), engine)
+
+    def run(chosen: Engine, refusals: dict[str, str]) -> xr.DataTree:
         if chosen.is_fallback and refusals:
             _log.warning(f"Using {chosen.description}, which is general but slower: {refusals['sweep']}.")
         return _Run(chosen, refusals, seed, chains, tune, keep, cores, progress).finish(draws, max_draws)
 
+    with single_threaded_blas():
+        return _on_exact_engine(ModelGraph(model), engine, run)
+
+
+def _on_exact_engine(
+    graph: ModelGraph, name: str | None, run: Callable[[Engine, dict[str, str]], xr.DataTree]
+) -> xr.DataTree:
+    """Start again on the next engine if the chains reach a place where the chosen one disagrees with the model."""
+    refusals: dict[str, str] = {}
+    while True:
+        chosen, refusals = choose_engine(graph, name, refusals)
+        try:
+            return run(chosen, refusals)
+        except UnsupportedModelError as refusal:
+            refusals[chosen.name] = str(refusal)
+
 
 def quick_fit(model: pm.Model, *, seed: Seed = None) -> xr.DataTree:
     """The cheapest estimate of the edges' probabilities: at the mode if they sum out, otherwise from a short chain."""
+
+    def run(chosen: Engine, refusals: dict[str, str]) -> xr.DataTree:
+        return _Run(chosen, refusals, seed, 1, _QUICK_TUNE, 1, 1, False).finish(_QUICK_DRAWS, None)
+
     with single_threaded_blas():
         graph = ModelGraph(model)
         try:
-            chosen, refusals = choose_engine(graph, "mode")
+            result = _on_exact_engine(graph, "mode", run)
         except UnsupportedModelError:
-            chosen, refusals = choose_engine(graph)
-        result = _Run(chosen, refusals, seed, 1, _QUICK_TUNE, 1, 1, False).finish(_QUICK_DRAWS, None)
+            result = _on_exact_engine(graph, None, run)
     if result.attrs["stopped"] == "interrupted":
         raise KeyboardInterrupt
     return result
@@ -109,7 +128,7 @@ class _Run:
         self._engine, self._refusals, self._seed, self._progress = engine, refusals, _seed_number(seed), progress
         self._tune = 0 if not engine.samples else engine.tune if tune is None else tune
         seeds = np.random.SeedSequence(self._seed).spawn(n_chains if engine.samples else 1)
-        storage = Storage(engine.graph, len(seeds), keep)
+        storage = Storage(engine, len(seeds), keep)
         self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
         self._cores = cores or (available_cores() if engine.graph.n_edges >= _FEWEST_EDGES_FOR_THREADS else 1)
 
@@ -155,7 +174,7 @@ class _Run:
                 take_turn = partial(Chain.advance, steps=min(_TURN, steps - start), report=report)
                 self._chains = parallel_map(take_turn, self._chains, self._cores)
         for chain in self._chains:
-            chain.check_parameters()
+            chain.check_state()
 
 
 def _with_draws(chains: Sequence[Chain]) -> list[Chain]:

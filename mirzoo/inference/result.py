@@ -35,12 +35,16 @@ def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]
         return by_chain_and_draw(graph, {name: [each[name][:length] for each in lists] for name in lists[0]})
 
     count = min(min(len(chain.wide.points), chain.wide.wanted) for chain in chains)
-    return {
+    groups = {
         "posterior": traces([chain.trace for chain in chains]),
         "sample_stats": traces([chain.stats for chain in chains]),
         "wide": _stacked(graph, [chain.wide.spread(count) for chain in chains]),
         "edges": probabilities(chains),
     }
+    for group in (groups["posterior"], groups["wide"]):
+        for name in group.keys() & filter(graph.structure.is_continuous, graph.structure.free):
+            group[name].attrs["must_move"] = 1  # unlike a total, which may rightly be constant
+    return groups
 
 
 def assemble(graph: ModelGraph, chains: Sequence[Chain], attributes: Mapping[str, Any]) -> xr.DataTree:
@@ -57,11 +61,8 @@ def assemble(graph: ModelGraph, chains: Sequence[Chain], attributes: Mapping[str
         ),
     }
     fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
-    priors = {
-        name: variable.tag.prior["prior"]
-        for name, variable in model.named_vars.items()
-        if hasattr(variable.tag, "prior") and name not in data
-    }
+    declared = [rv.tag.prior for rv in model.free_RVs if hasattr(rv.tag, "prior")]
+    priors = {prior["name"]: prior["prior"] for prior in declared}
     fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": _versions()}
     return fit
 
@@ -85,6 +86,7 @@ def labelled(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, .
     for name, values in arrays.items():
         values = np.asarray(values)
         known = graph.structure.dims.get(name) or (None,) * (values.ndim - len(leading))
+        known = known[: values.ndim - len(leading)]  # a multivariate density has no value along the last
         variables[name] = (*leading, *(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(known))), values
     dataset, coords = xr.Dataset(variables), graph.model.coords
     labels = {dim: np.arange(n) if dim in {*leading, "edge"} else coords.get(dim) for dim, n in dataset.sizes.items()}

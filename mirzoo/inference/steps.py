@@ -13,22 +13,15 @@ from mirzoo.inference.graph.pymc_point import PyMCPoints
 
 
 class _EngineStep(BlockedStep):
-    """Updates every free variable of the model, so no other step is needed; one may still follow."""
+    """Takes PyMC's usual arguments, but updates every free variable whatever `vars` lists. Other steps may follow."""
 
     name: ClassVar[str]
     stats_dtypes_shapes: ClassVar[dict[str, Any]] = {"n_active": (int, [])}
 
-    def __new__(cls, model: pm.Model | None = None) -> Any:
-        model = pm.modelcontext(model)
-        return super().__new__(cls, model.value_vars, model=model, blocked=True)
-
-    def __init__(self, model: pm.Model | None = None) -> None:
+    def __init__(self, vars: object = None, *, model: pm.Model | None = None, blocked: bool = True) -> None:
         self.model = pm.modelcontext(model)
         self.vars = self.model.value_vars
         self._engine()  # refuse now, not in a worker process
-
-    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        return (self.model,), {}
 
     def _engine(self) -> Engine:
         return choose_engine(ModelGraph(self.model), self.name)[0]

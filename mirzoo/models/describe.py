@@ -18,12 +18,15 @@ def describe_priors(model: pm.Model) -> pd.DataFrame:
         declared = getattr(variable.tag, "prior", None)
         if variable not in used or not (declared or variable in model.free_RVs):
             continue
-        if name.endswith("_squared") and name.removesuffix("_squared") in model.named_vars:
-            continue  # shown under its root's name
         if variable in model.data_vars:
             prior = label(variable.get_value())
         else:
             prior = declared["prior"] if declared else str_for_dist(variable).partition(" ~ ")[2]
         meaning = declared["meaning"] if declared else _SHARED_MEANINGS.get(name, "")
-        rows[name] = prior, " × ".join(map(str, model.named_vars_to_dims.get(name, ()))), meaning, bool(declared)
+        rows[declared["name"] if declared else name] = (
+            prior,
+            " × ".join(map(str, model.named_vars_to_dims.get(name, ()))),
+            meaning,
+            bool(declared),
+        )
     return pd.DataFrame.from_dict(rows, orient="index", columns=["prior", "one_per", "meaning", "swappable"])

@@ -49,6 +49,7 @@ class Prior:
         dims = self.dims or _as_tuple(dims)
         parameters = {key: _parameter(f"{name}_{key}", value, dims) for key, value in self.parameters.items()}
         family = getattr(pm, self.distribution)
+        self._check_lengths(name, dims)
         try:
             variable = family(f"{name}_squared" if self.squared else name, **parameters, dims=dims or None)
         except (TypeError, ValueError) as error:
@@ -57,6 +58,14 @@ class Prior:
                 f"`help(pymc.{self.distribution})` lists its parameters."
             ) from error
         return pm.Deterministic(name, pt.sqrt(variable), dims=dims or None) if self.squared else variable
+
+    def _check_lengths(self, name: str, dims: tuple[str, ...]) -> None:
+        length = len(pm.modelcontext(None).coords[dims[-1]]) if dims else 1
+        for key, value in self.parameters.items():
+            listed = isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1
+            if listed and len(value) not in {1, length} and self.distribution not in _TAKE_LISTS:
+                wanted = f"one, or one for each {dims[-1]} ({length})" if dims else "one, or give the prior dims"
+                raise InputError(f"The prior of {name!r} has {len(value)} values of {key!r}. Give {wanted}.")
 
 
 class Priors:
@@ -89,7 +98,9 @@ class Priors:
         variable = _create(name, prior, _as_tuple(dims))
         if name in self._chosen:
             check_support(name, variable, support)
-        variable.tag.prior = {"prior": label(prior), "meaning": meaning}
+        # On the free variable, since a deterministic loses its tag when the model is copied.
+        free = pm.modelcontext(None).named_vars.get(f"{name}_squared", variable)
+        free.tag.prior = {"name": name, "prior": label(prior), "meaning": meaning}
         self._declared[name] = variable
         if dims and variable.ndim == 0:  # another library's prior, with one value for all
             return pt.broadcast_to(variable, [pm.modelcontext(None).dim_lengths[dim] for dim in _as_tuple(dims)])
@@ -115,6 +126,7 @@ class Priors:
                 )
 
 
+_TAKE_LISTS = {"Interpolated", "NormalMixture", "Categorical"}
 _FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, name), "dist")]
 
 

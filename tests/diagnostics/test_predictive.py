@@ -38,7 +38,7 @@ def test_prior_predictive_follows_the_priors():
     simulated = mz.prior_predictive(mz.models.stingo(tiny_study(10), FIXED | {"noise": 0.5}), 300)
     prior = simulated["prior"]
     assert prior["regulators"].mean() == pytest.approx(special.expit(SCORES - 1).sum() / 4, abs=0.03)
-    assert prior["slope"].mean() == pytest.approx(-0.35, abs=0.01)
+    assert prior["effect_size"].mean() == pytest.approx(-0.35, abs=0.01)
     unregulated = simulated["prior_predictive"]["mrna"].where(prior["regulators"] == 0)
     assert unregulated.std() == pytest.approx(0.5, abs=0.01)
     assert len(mz.plot_prior_predictive(simulated).axes) == 3
@@ -49,6 +49,11 @@ def test_prior_predictive_refuses_a_potential():
         pm.Potential("penalty", -model["active"], dims="edge")
     with pytest.raises(mz.InputError, match="'penalty'"):
         mz.prior_predictive(model)
+
+
+def test_prior_predictive_refuses_a_flat_prior():
+    with pytest.raises(mz.InputError, match="'eta' cannot be simulated"):
+        mz.prior_predictive(mz.models.stingo(tiny_study(), {"eta": mz.Prior("Flat")}))
 
 
 def regression_mean(fit, study):

@@ -56,6 +56,18 @@ def test_a_grid_of_families_and_left_out_sources(study, tmp_path):
     assert {"tau[source1]", "eta", "n_active"} < set(titles)
 
 
+def test_slab_families_with_values_fixed_per_source(study):
+    slabs = [mz.Prior("LogNormal", mu=-1, sigma=0.5), mz.Prior("HalfNormal", sigma=0.5)]
+    brief = SHORT | {"draws": 10, "tune": 10}
+    result = mz.sensitivity(
+        mz.models.stingo, study, {"effect": slabs}, priors={"tau": [2.5, 0]}, leave_out_sources=True, **brief
+    )
+    assert result["effect"].values.tolist() == list(map(repr, slabs))
+    np.testing.assert_allclose(
+        result["probability"].sel(left_out="source2"), result["probability"].sel(left_out="(none)")
+    )
+
+
 def test_controls_make_the_calls_those_of_analyze():
     study = mz.simulate_study(samples=40, genes=150, mirnas=6).study
     result = mz.sensitivity(mz.models.robust, study, {"eta": [-3]}, controls=True, **SHORT)

@@ -25,6 +25,7 @@ def test_a_good_fit_passes_and_displays(good):
     [
         ("posterior", "tau", lambda x: x + x["chain"], "disagree on tau"),
         ("posterior", "n_active", lambda x: 0 * x + x["chain"], "disagree on n_active"),
+        ("posterior", "tau", lambda x: x.copy(data=np.zeros(x.shape)), "has 0 effective draws"),
         ("wide", "noise", lambda x: x + x["chain"] * (x["gene"] == "g17"), "disagree on noise[g17]"),
         ("edges", "mcse", lambda x: x.where(x["edge"] > 5, 0.06), "pairs have a Monte Carlo error"),
         ("sample_stats", "diverging", None, "diverged"),

@@ -114,7 +114,7 @@ def test_potential_on_the_indicators_is_honoured_off_the_sweep():
     model = penalised(tiny_study(COPIES), FIXED)
     check(model, "add_delete_swap", inclusion(log_evidence(X, Y), LOG_ODDS - 1))
     with pytest.raises(mz.UnsupportedModelError, match="'penalty' also depends on 'active'"):
-        mz.SweepStep(model)
+        mz.SweepStep(model=model)
 
 
 def test_data_changed_with_set_data_are_used(either_engine):
@@ -136,12 +136,12 @@ def test_stock_steps_run_on_request_where_genes_are_tied():
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({MEAN: ["mean = pm.math.tanh(regulation(active * slope, x))"]}, "at a random point"),
-        ({MEAN: ["mean = regulation(slope * (0.1 + active), x)"]}, "at a random point"),
-        ({MEAN: ['mean = regulation(active * slope * (1 + model["scores"][:, 0]), x)']}, "at a random point"),
-        ({MEAN: ['mean = regulation(active * slope, x) * pm.HalfNormal("gain")']}, "at a random point"),
+        ({MEAN: ["mean = pm.math.tanh(regulation(active * slope, x))"]}, "at a trial point"),
+        ({MEAN: ["mean = regulation(slope * (0.1 + active), x)"]}, "at a trial point"),
+        ({MEAN: ['mean = regulation(active * slope * (1 + model["scores"][:, 0]), x)']}, "at a trial point"),
+        ({MEAN: ['mean = regulation(active * slope, x) * pm.HalfNormal("gain")']}, "at a trial point"),
         ({SLAB: ['effect = Prior("Exponential", scale=noise[::-1][model["edge_gene"]])']}, "not a formula"),
-        ({SLAB: ['effect = Prior("Exponential", scale=noise[3 - model["edge_gene"]])']}, "at a random point"),
+        ({SLAB: ['effect = Prior("Exponential", scale=noise[3 - model["edge_gene"]])']}, "at a trial point"),
         ({LIKELIHOOD: [LIKELIHOOD.replace("noise[:, None]", "noise[:, None] * np.arange(1, 9)")]}, "between samples"),
         ({LIKELIHOOD: [LIKELIHOOD, 'pm.Potential("ridge", -effect**2, dims="edge")']}, "'ridge'"),
     ],
@@ -154,7 +154,7 @@ def test_sweep_refuses_what_it_cannot_honour(changes, reason):
 def test_add_delete_swap_refuses_a_term_that_only_looks_per_edge():
     coupled = edited({INDICATOR: [INDICATOR, 'pm.Potential("smooth", 1.0 * active * active[::-1], dims="edge")']})
     with pytest.raises(mz.UnsupportedModelError, match="'smooth' ties one gene's"):
-        mz.AddDeleteSwapStep(coupled(tiny_study(), FIXED))
+        mz.AddDeleteSwapStep(model=coupled(tiny_study(), FIXED))
 
 
 @pytest.mark.parametrize(

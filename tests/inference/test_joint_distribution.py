@@ -56,7 +56,7 @@ def statistics(point, y):
 def test_steps_leave_the_joint_distribution_invariant(step_class):
     rng = np.random.default_rng(0)
     model = mz.models.stingo(tiny_study(COPIES), PRIORS, preprocess="none")
-    step, before, after = step_class(model), [], []
+    step, before, after = step_class(model=model), [], []
     for _ in range(REPLICATES):
         point, y = draw_from_joint(rng)
         pm.set_data({"mrna_expression": y}, model=model)

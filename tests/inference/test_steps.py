@@ -41,8 +41,8 @@ for job, first in reversed(list(zip(jobs, forwards))):
 
 @pytest.mark.parametrize("step", [mz.SweepStep, mz.AddDeleteSwapStep])
 def test_plain_pm_sample_matches_enumeration_on_the_present_data(step):
-    with mz.models.stingo(tiny_study(100, Y[::-1]), FIXED):
-        made_before_the_change = step()
+    with mz.models.stingo(tiny_study(100, Y[::-1]), FIXED) as model:
+        made_before_the_change = step([model["active"]])
         pm.set_data({"mrna_expression": np.tile(Y, (100, 1))})
         trace = pm.sample(
             300, tune=100, chains=2, cores=1, step=made_before_the_change, random_seed=1, quiet=True,

@@ -28,6 +28,7 @@ def test_a_misspelt_name_lists_the_valid_ones():
         ({"eta": np.inf}, "finite"),
         ({"eta": Prior("Poisson", mu=1)}, "whole numbers"),
         ({"eta": "low"}, "Give a Prior"),
+        ({"tau": Prior("HalfNormal", sigma=[1, 2])}, "2 values of 'sigma'"),
         ({"tau": [1, 2]}, "or 1 of them"),
         ({"eta": Prior("Gamma", alpha=1)}, "cannot be built"),
         ({"eta": Prior("Normal", dims="mirnas")}, "Choose from"),
@@ -98,6 +99,7 @@ def test_priors_are_described_as_they_now_are():
     assert table.loc["effect"].tolist() == [
         "LogNormal(mu=-1, sigma=0.5)", "edge", "fall of the gene per unit of the miRNA", True,
     ]  # fmt: skip
+    assert table.loc["noise", "swappable"]
     assert "c" not in table.index, "nothing depends on it any more"
     assert "effect -> slope" in model.to_graphviz().source
 

@@ -1,5 +1,7 @@
 """The engines, fastest first. Each can say why it refuses a model, and can run one."""
 
+from collections.abc import Mapping
+
 from mirzoo.errors import InputError, UnsupportedModelError
 from mirzoo.inference.engines.add_delete_swap import AddDeleteSwap
 from mirzoo.inference.engines.base import Engine
@@ -15,12 +17,16 @@ ON_REQUEST: tuple[type[Engine], ...] = (Blackjax, Mode, Stock)
 ENGINES = {engine.name: engine for engine in AUTOMATIC + ON_REQUEST}
 
 
-def choose_engine(graph: ModelGraph, name: str | None = None) -> tuple[Engine, dict[str, str]]:
+def choose_engine(
+    graph: ModelGraph, name: str | None = None, refused: Mapping[str, str] | None = None
+) -> tuple[Engine, dict[str, str]]:
     """The named engine, or else the first that is exact for the model; and why each one before it refused."""
     if name is not None and name not in ENGINES:
         raise InputError(f"There is no engine {name!r}. Choose from: {', '.join(ENGINES)}.")
-    refusals: dict[str, str] = {}
+    refusals = dict(refused or {})
     for engine in AUTOMATIC if name is None else [ENGINES[name]]:
+        if engine.name in refusals:
+            continue
         try:
             return engine(graph), refusals
         except UnsupportedModelError as refusal:

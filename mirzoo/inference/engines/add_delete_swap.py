@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mirzoo.errors import InputError
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves, InactiveDraws
 from mirzoo.inference.graph.density import agree, gene_density, require_by_gene
@@ -25,10 +26,11 @@ class AddDeleteSwap(Engine):
         discrete_effects = [name for name in self.effects if not graph.structure.is_continuous(name)]
         others = [name for name in free if name not in {self.indicator, *discrete_effects}]
         self.blocks = ContinuousBlocks(graph, others, self.effects)
+        self.integrates_out = self.effects
 
     def _matters_only_if_active(self, name: str) -> bool:
         graph, structure = self.graph, self.graph.structure
-        if not graph.is_on(name, "edge") or name in structure.terms_with([self.indicator]):
+        if not graph.is_on(name, "edge") or name in structure.terms_with([self.indicator]) or not graph.can_draw(name):
             return False
         rng = np.random.default_rng(2)
         others = graph.terms(*(term for term in structure.terms_with([name]) if term != name))
@@ -64,6 +66,10 @@ class _AddDeleteSwapSampler(Sampler):
         point = self._redraw(point, self._rng)
         probability = (point[self._indicator] if self._probability is None else self._probability).astype(float)
         [density] = self._density(point)
+        if not np.isfinite(density).all():
+            raise InputError(
+                "The model's log density is not finite at a draw from the effects' prior. Check that prior."
+            )
         rounds, moved = -(-self._graph.n_edges // len(self._genes)), 0
         with np.errstate(all="ignore"):
             for _ in range(rounds):

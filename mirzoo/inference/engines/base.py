@@ -50,6 +50,10 @@ class Engine(ABC):
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph = graph
+        self.integrates_out: list[str] = []  # continuous variables that are stale where their edge is off
+
+    def confirm(self, point: Point) -> None:  # noqa: B027
+        """Raise UnsupportedModelError if, at a point that a chain has reached, the engine is not exact after all."""
 
     @abstractmethod
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler: ...

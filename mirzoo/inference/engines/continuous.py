@@ -75,8 +75,13 @@ class InactiveDraws:
         self._indicator, self._dropped, self._draw = graph.require_indicator(), dropped, graph.draws(*dropped)
 
     def from_prior(self, point: Point, rng: np.random.Generator) -> Point:
-        return dict(zip(self._dropped, self._draw(point, rng), strict=True))
+        return dict(zip(self._dropped, map(_off_zero, self._draw(point, rng)), strict=True))
 
     def __call__(self, point: Point, rng: np.random.Generator) -> Point:
-        active = point[self._indicator]
-        return point | {name: np.where(active, point[name], new) for name, new in self.from_prior(point, rng).items()}
+        active, fresh = point[self._indicator], self.from_prior(point, rng)
+        return point | {name: np.where(active, _off_zero(point[name]), fresh[name]) for name in fresh}
+
+
+def _off_zero(values: np.ndarray) -> np.ndarray:
+    """A very vague gamma's values round to 0, where its density is infinite."""
+    return np.where(values == 0, 1e-300, values) if values.dtype == float else values

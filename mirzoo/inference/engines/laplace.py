@@ -23,11 +23,12 @@ def find_mode(block: Unbounded, rest: Point) -> np.ndarray | None:
     return result.x if result.fun < 1e300 and np.abs(result.jac).max() < 1 else None
 
 
-def laplace(block: Unbounded, rest: Point) -> tuple[np.ndarray, np.ndarray] | None:
+def laplace(block: Unbounded, rest: Point, second_start: Point) -> tuple[np.ndarray, np.ndarray] | None:
     """The mode, and a matrix that turns standard normals into the approximation's spread; None if it is poor."""
     mode = find_mode(block, rest) if block.size <= _MOST_DIMENSIONS else None
     if mode is None:
         return None
+    other = find_mode(block, second_start)
     step, (_, gradient) = 1e-5, block.density(mode, rest)
     hessian = np.array([gradient - block.density(mode + step * unit, rest)[1] for unit in np.eye(block.size)]) / step
     try:
@@ -35,6 +36,8 @@ def laplace(block: Unbounded, rest: Point) -> tuple[np.ndarray, np.ndarray] | No
     except np.linalg.LinAlgError:
         return None
     spread = solve_triangular(factor, np.eye(block.size), lower=True).T
+    if other is None or np.linalg.norm((other - mode) @ factor) > 1:
+        return None  # several modes: chains must start apart, not all at this one
 
     # A hierarchical prior can have a mode far from its mass. The gradient is then unlike the approximation's, -z.
     trials = np.random.default_rng(0).standard_normal((_TRIALS, block.size))

@@ -26,7 +26,8 @@ class MarginalEngine(Engine):
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
         self.marginal = Marginal(graph)
-        self.approximation = laplace(self.marginal.block(), graph.example) if self.marginal.continuous else None
+        starts = graph.example, graph.random_point(np.random.default_rng(1))
+        self.approximation = laplace(self.marginal.block(), *starts) if self.marginal.continuous else None
         self.tune = 500 if self.approximation is None else 100
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:

@@ -1,5 +1,8 @@
 """Recognises a model as a sparse regression with normal noise, and reads the sweep's inputs from it."""
 
+import itertools
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -33,16 +36,22 @@ class Regression:
         ):
             raise UnsupportedModelError(f"the mean and the sd of {self.likelihood!r} share a variable")
 
+        for name in self.own[1:]:
+            if name in structure.constrained:
+                raise UnsupportedModelError(f"{name!r} is constrained by a transform")
+        if not graph.can_draw(self.effect):
+            raise UnsupportedModelError(f"the prior of {self.effect!r} cannot be drawn from")
+
         self.slab_kind = self._slab_kind()
         self.design, self.regressors = self._read_design()
         self.slope_per_effect = self._read_slope()
-        self._compare_with_model()
+        self.compare_with_model(self._trial_points())
 
     def _find_likelihood(self) -> str:
         structure = self.graph.structure
         found = [name for name in structure.terms_with([self.indicator]) if name in structure.observed]
         if len(found) != 1 or set(structure.dims.get(found[0], ())) != {"gene", "sample"}:
-            raise UnsupportedModelError("the indicators do not enter exactly one likelihood over genes and samples")
+            raise UnsupportedModelError("it needs one likelihood for the indicators, with dims=('gene', 'sample')")
         if not structure.is_family(found[0], pm.Normal):
             raise UnsupportedModelError(f"the likelihood {found[0]!r} is not normal")
         return found[0]
@@ -124,27 +133,37 @@ class Regression:
         graph = self.graph
         if "slope" not in graph.structure.value:
             return None
-        rng, slope = np.random.default_rng(2), graph.values("slope")
-        points = [graph.random_point(rng, 1.0) for _ in range(2)]
+        rng, slope = np.random.default_rng(2), graph.per_edge("slope")
+        points = [graph.random_point(rng, share) for share in (1.0, 0.5)]
+        points[1][self.effect] = points[1][self.effect] * 10 ** rng.uniform(-2, 3, graph.n_edges)
         first, second = (slope(point)[0] / point[self.effect] for point in points)
         return first if agree(first, second) else None
 
-    def _compare_with_model(self) -> None:
-        graph, rng = self.graph, np.random.default_rng(3)
-        inputs = RegressionInputs(self)
-        model_density = gene_density(graph, graph.structure.terms_with(self.own), [self.effect])
+    def _trial_points(self) -> Iterator[tuple[Point, Point]]:
+        rng = np.random.default_rng(3)
         for shares in [(0.1, 0.5), (0.0, 1.0), (0.3, 0.3)]:
-            here, there = (graph.random_point(rng, share) for share in shares)
-            there = here | {name: there[name] for name in self.own}
+            here, there = (self.graph.random_point(rng, share) for share in shares)
+            yield here, there
+        for name, factor in itertools.product(self.own[1:], (0.01, 10, 1000)):  # a cap or a floor shows only far out
+            yield here, there | {name: there[name] * factor}
+
+    def compare_with_model(self, pairs: Iterable[tuple[Point, Point]]) -> None:
+        """Refuse unless the sweep and the model agree on the change of density between each pair of points."""
+        graph, inputs = self.graph, RegressionInputs(self)
+        model_density = gene_density(graph, graph.structure.terms_with(self.own), [self.effect])
+        for here, there in pairs:
             ours, theirs = [], []
-            for point in (here, there):
+            for point in (here, here | {name: there[name] for name in self.own}):
                 arguments = inputs.response(point), inputs.prior(point, np.ones(graph.n_edges)), inputs.state(point)
                 ours.append(kernel.gene_densities(self.design, *arguments))
                 theirs.append(model_density(point)[0])
-            usable = np.isfinite(theirs[1])
-            if not agree((ours[1] - ours[0])[usable], (theirs[1] - theirs[0])[usable], np.abs(theirs).sum(0)[usable]):
+            usable = np.isfinite(theirs).all(axis=0)
+            (our_start, our_end), (start, end) = np.array(ours)[:, usable], np.array(theirs)[:, usable]
+            # The sweep subtracts sums of squares, so its rounding error grows with the density of having no edge.
+            empty = model_density(here | {self.indicator: 0 * here[self.indicator]})[0][usable]
+            if not agree(our_end - our_start, end - start, np.abs([start, end, empty]).sum(axis=0)):
                 raise UnsupportedModelError(
-                    f"at a random point the model's density is not that of a sum of {self.indicator!r} × "
+                    f"at a trial point the model's density is not that of a sum of {self.indicator!r} × "
                     f"{self.effect!r} × miRNA with these priors"
                 )
 
@@ -158,9 +177,7 @@ class RegressionInputs:
         indicator, effect, noise = regression.indicator, regression.effect, regression.noise
         self._tables = graph.function("regression tables", regression.by_gene_and_sample)
         self._no_edges = {indicator: np.zeros_like(graph.example[indicator]), effect: graph.example[effect]}
-        self._odds = graph.function(
-            "prior odds", lambda: [pt.exp(pt.clip(graph.prior_log_odds(), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT))]
-        )
+        self._odds = graph.function("prior odds", lambda: [pt.exp(pt.minimum(graph.prior_log_odds(), LOG_ODDS_LIMIT))])
         self._response: tuple[np.ndarray | None, kernel.Response | None] = None, None
 
         def slab() -> Variable:

@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Variable
 
 from mirzoo.errors import UnsupportedModelError
-from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.model_graph import LOG_ODDS_LIMIT, ModelGraph, Point
 from mirzoo.inference.graph.program import Function
 
 
@@ -18,7 +18,10 @@ def edge_terms(graph: ModelGraph, names: Sequence[str], dropped: Sequence[str] =
         term = structure.terms[name]
         if name == graph.indicator:  # half the cost of PyMC's two-branch form
             log_odds = graph.prior_log_odds()
-            term = structure.value[name] * log_odds - pt.softplus(log_odds)
+            finite = pt.clip(log_odds, -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
+            ruled_out = pt.switch(pt.isinf(log_odds), log_odds < 0, -1)  # the state that has prior probability 0
+            term = structure.value[name] * finite - pt.softplus(finite)
+            term = pt.switch(pt.eq(structure.value[name], ruled_out), -np.inf, term)
         elif name in dropped:
             term = pt.switch(structure.value[graph.indicator], term, 0.0)
         terms[name] = term

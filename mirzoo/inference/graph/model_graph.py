@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pymc as pm
@@ -66,6 +67,30 @@ class ModelGraph:
         """A function of a point and a generator that draws these variables, each given its parents in the point."""
         return self.function(("draws", names), lambda: [self.structure.distribution[name] for name in names])
 
+    def can_draw(self, name: str) -> bool:
+        """Whether draws from the variable's distribution exist, and are draws from its prior."""
+        try:
+            self.draws(name)(self.example, np.random.default_rng(0))
+        except NotImplementedError:
+            return False
+        return name not in self.structure.constrained
+
+    def per_edge(self, name: str) -> Function:
+        """A function that gives a variable's value for each edge; it may be one per miRNA or gene, or one for all."""
+        structure = self.structure
+        value, [dim, *_] = structure.value[name], structure.dims.get(name) or ["edge"]
+        if value.ndim > 1 or dim not in {"edge", "mirna", "gene"}:
+            raise InputError(
+                f"{name!r} must have one value per edge, miRNA or gene. Give it such dims, or another name."
+            )
+
+        def spread() -> list[Variable]:
+            if dim == "edge":
+                return [pt.broadcast_to(value, structure.value["edge_gene"].shape)]
+            return [value[structure.value[f"edge_{dim}"]]]
+
+        return self.function(("per edge", name), spread)
+
     def terms(self, *names: str) -> Function:
         """A function that gives these terms of the log density, elementwise."""
         return self.function(("terms", names), lambda: [self.structure.terms[name] for name in names])
@@ -77,7 +102,8 @@ class ModelGraph:
         if p.owner and isinstance(getattr(p.owner.op, "scalar_op", None), Sigmoid):
             log_odds = p.owner.inputs[0]
         else:
-            log_odds = pt.clip(pt.log(p) - pt.log1p(-p), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
+            inside = pt.clip(p, 1e-300, 1 - 1e-16)  # keeps the gradient finite where p is 0 or 1
+            log_odds = pt.switch(p <= 0, -np.inf, pt.switch(p >= 1, np.inf, pt.log(inside) - pt.log1p(-inside)))
         if log_odds.broadcastable == (False,):
             return log_odds
         return pt.broadcast_to(log_odds, self.structure.value["edge_gene"].shape)
@@ -122,8 +148,11 @@ class ModelGraph:
         # Not a draw from the prior: a vague prior would give values that no sampler recovers from.
         for attempt in range(_START_ATTEMPTS):
             point: Point = {}
+            # A hard constraint may allow only a few edges, or only values near the initial ones.
+            boldness = 0.6**attempt if attempt < _START_ATTEMPTS - 1 else 0.0
+            share = boldness * (rng.uniform(0, 0.2) if active_share is None else active_share)
             for name in self.structure.free:
-                point[name] = self._random_value(name, point, rng, active_share if attempt == 0 else None)
+                point[name] = self._random_value(name, point, rng, share, boldness)
             names = tuple(self.structure.terms)
             bad = [name for name, term in zip(names, self.terms(*names)(point), strict=True) if not _finite(term)]
             if not bad:
@@ -135,25 +164,36 @@ class ModelGraph:
             "distribution and, if it is observed, that the distribution allows the data."
         )
 
-    def _random_value(self, name: str, point: Point, rng: np.random.Generator, share: float | None) -> np.ndarray:
-        structure = self.structure
+    def _random_value(
+        self, name: str, point: Point, rng: np.random.Generator, share: float, jitter: float
+    ) -> np.ndarray:
+        structure, given = self.structure, self.model.rvs_to_initial_values[self.model[name]]
+        given = np.asarray(given) if isinstance(given, np.ndarray | Real | list) else None
+        if given is not None and not jitter and not structure.is_continuous(name):
+            return np.broadcast_to(given, self.draws(name)(point, rng)[0].shape).astype(structure.value[name].dtype)
         if name == self.indicator:
             [log_odds] = self.prior_log_odds_function()(point)
             possible, certain = log_odds > -LOG_ODDS_LIMIT, log_odds >= LOG_ODDS_LIMIT
-            chosen = rng.random(self.n_edges) < (rng.uniform(0, 0.2) if share is None else share)
+            chosen = rng.random(self.n_edges) < share
             return (chosen & possible | certain).astype(structure.value[name].dtype)
         if not structure.is_continuous(name):
             return self.draws(name)(point, rng)[0]
 
         def centre() -> list[Variable]:
-            return [structure.to_unbounded(name, support_point(structure.distribution[name]))]
+            return [support_point(structure.distribution[name])]
+
+        def unbounded() -> list[Variable]:
+            return [structure.to_unbounded(name, structure.value[name])]
 
         def natural() -> list[Variable]:
-            unbounded = pt.tensor("unbounded", shape=(None,) * centre()[0].ndim)
-            return list(structure.from_unbounded({name: unbounded})[0].values())
+            position = pt.tensor("unbounded", shape=(None,) * unbounded()[0].ndim)
+            return list(structure.from_unbounded({name: position})[0].values())
 
         [middle] = self.function(("centre", name), centre)(point, rng)
-        jittered = np.asarray(middle + rng.uniform(-1, 1, middle.shape))
+        middle = np.asarray(middle if given is None else np.broadcast_to(given, middle.shape), float)
+        [middle] = self.function(("unbounded", name), unbounded)(point | {name: middle})
+        middle = np.where(np.isfinite(middle), middle, 0)  # a truncated distribution's centre can be its bound
+        jittered = np.asarray(middle + jitter * rng.uniform(-1, 1, middle.shape))
         return self.function(("natural", name), natural)(point | {"unbounded": jittered})[0]
 
     def check_parameters(self, point: Point) -> None:

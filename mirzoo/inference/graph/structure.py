@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import pymc as pm
+from pymc.distributions.transforms import _default_transform
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Constant, Variable
@@ -41,6 +42,7 @@ class Structure:
         self.deterministics = [variable.name for variable in model.deterministics]
         self.dims = {name: tuple(dims) for name, dims in model.named_vars_to_dims.items()}
         self.transforms = {rv.name: model.rvs_to_transforms[rv] for rv in model.free_RVs}
+        self.constrained = {rv.name for rv in model.free_RVs if _is_constraint(self.transforms[rv.name], rv)}
 
         swap = {leaf: leaf.type(leaf_name(leaf, position)) for position, leaf in enumerate(leaves)}
         swap |= {rv: rv.type(rv.name) for rv in model.free_RVs}
@@ -106,6 +108,11 @@ class Structure:
                 value = transform.backward(value, *given)
             natural[self.value[name]] = self.value[name].type.filter_variable(value)
         return natural, jacobians
+
+
+def _is_constraint(transform: Any, rv: Variable) -> bool:
+    """Whether a user's transform may cut the distribution short, so that it is no longer the one drawn from."""
+    return transform is not None and type(transform) is not type(_default_transform(rv.owner.op, rv))
 
 
 def substitute(graphs: Sequence[Variable], swap: dict[Variable, Variable]) -> list[Variable]:

@@ -26,6 +26,7 @@ OPERATIONS = (
 EXPONENTIAL, POSITIVE, SIGNED = range(3)
 
 _HUGE = 1e250
+_MOST_SHRINKS = 100
 
 
 class Formula(NamedTuple):
@@ -220,6 +221,13 @@ def _shift(design: Design, gene: int, edge: int, change: float, left: np.ndarray
 
 
 @_inner
+def _noise_odds(prior: PriorTerms, gene: int, noise: float, count: int) -> float:
+    """What one more edge does to the noise's prior density."""
+    with_edge = _evaluate(prior.noise, gene, 0.0, noise, count + 1.0)
+    return math.exp(min(with_edge - _evaluate(prior.noise, gene, 0.0, noise, float(count)), 500))
+
+
+@_inner
 def _visit_edges(
     design: Design,
     prior: PriorTerms,
@@ -239,10 +247,8 @@ def _visit_edges(
         was_active = state.active[edge]
         old = state.effect[edge] if was_active else 0.0
         count -= was_active
-        if prior.noise_is_free and count != known_count:
-            known_count = count
-            with_edge = _evaluate(prior.noise, gene, 0.0, noise, count + 1.0)
-            noise_odds = math.exp(min(with_edge - _evaluate(prior.noise, gene, 0.0, noise, float(count)), 500))
+        if count != known_count:
+            known_count, noise_odds = count, _noise_odds(prior, gene, noise, count)
         if edge == start or kind != EXPONENTIAL or len(prior.slab.table):
             scale = _slab_scale(prior, edge, noise)
 
@@ -280,20 +286,119 @@ def _visit_edges(
 
 
 @_inner
-def _relocate(
-    design: Design, prior: PriorTerms, state: State, gene: int, count: int, left: np.ndarray, rng: np.random.Generator
-) -> None:
-    """Offer one active edge's place to another miRNA, most often a correlated one."""
+def _visit_by_slab(
+    design: Design,
+    prior: PriorTerms,
+    state: State,
+    gene: int,
+    count: int,
+    left: np.ndarray,
+    slab_draws: np.ndarray,
+    rng: np.random.Generator,
+) -> int:
+    """Moves that work where the stand-in misses the slab's mass, as it does beyond the end of a bounded slab.
+
+    Each edge is added with its draw from the slab, or deleted; if it is then active, its effect takes a slice step.
+    """
+    noise = state.noise[gene]
+    variance = _evaluate(prior.sd, gene, 0.0, noise, 0.0) ** 2
+    known_count, noise_odds = -1, 1.0
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        was_active, square = state.active[edge], design.gram[design.mirna[edge], design.mirna[edge]]
+        effect = state.effect[edge] if was_active else slab_draws[edge]
+        old = effect * was_active
+        z, count = left[edge] + square * old, count - was_active
+        if count != known_count:
+            known_count, noise_odds = count, _noise_odds(prior, gene, noise, count)
+        gain = effect * (z - square * effect / 2) / variance
+        odds = min(prior.odds[edge] * noise_odds, _HUGE) * math.exp(min(gain, 100))
+        state.active[edge] = rng.random() * (1 + odds) < odds
+        if state.active[edge]:
+            count += 1
+            state.effect[edge] = _slice_effect(prior, edge, effect, noise, z / variance, square / variance, rng)
+        if was_active or state.active[edge]:
+            _shift(design, gene, edge, state.active[edge] * state.effect[edge] - old, left)
+    return count
+
+
+@_inner
+def _slice_effect(
+    prior: PriorTerms, edge: int, effect: float, noise: float, pull: float, precision: float, rng: np.random.Generator
+) -> float:
+    level = _slab_density(prior, edge, effect, noise) - rng.standard_exponential()
+    width = 8 / math.sqrt(precision)
+    low = -width * rng.random()
+    high = low + width
+    for _ in range(_MOST_SHRINKS):
+        step = low + (high - low) * rng.random()
+        gain = step * (pull - precision * (effect + step / 2))
+        if _slab_density(prior, edge, effect + step, noise) + gain > level:
+            return effect + step
+        low, high = (step, high) if step < 0 else (low, step)
+    return effect
+
+
+@_inner
+def _pick_pair(design: Design, state: State, gene: int, count: int, rng: np.random.Generator) -> tuple[int, int]:
+    """An active edge, uniformly, and another of the gene's edges, most often one of a correlated miRNA."""
     start, stop = design.first_edge[gene], design.first_edge[gene + 1]
     giver, to_skip = start, int(rng.random() * count)
     while not state.active[giver] or to_skip:
         to_skip -= state.active[giver]
         giver += 1
-    i = design.mirna[giver]
-    taker, remaining = start, rng.random() * design.total_affinity[giver] - design.affinity[i, design.mirna[start]]
+    affinity = design.affinity[design.mirna[giver]]
+    taker, remaining = start, rng.random() * design.total_affinity[giver] - affinity[design.mirna[start]]
     while remaining >= 0 and taker < stop - 1:
         taker += 1
-        remaining -= design.affinity[i, design.mirna[taker]]
+        remaining -= affinity[design.mirna[taker]]
+    return giver, taker
+
+
+@_inner
+def _split_or_merge(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, left: np.ndarray, rng: np.random.Generator
+) -> int:
+    """Share one edge's effect with a correlated miRNA, or take the share back, so that their sum hardly changes.
+
+    With many samples and near-identical miRNAs, no move of one edge at a time gets between those two states.
+    """
+    giver, taker = _pick_pair(design, state, gene, count, rng)
+    i, j, noise = design.mirna[giver], design.mirna[taker], state.noise[gene]
+    overlap, merging = design.gram[i, j] / design.gram[i, i], state.active[taker]
+    if giver == taker or not overlap > 0:
+        return count
+    if merging:
+        share, whole = state.effect[taker], state.effect[giver] + overlap * state.effect[taker]
+    else:
+        share, whole = rng.random() * state.effect[giver] / overlap, state.effect[giver]
+    rest = whole - overlap * share if not merging else state.effect[giver]
+    if not rest * share > 0:
+        return count
+
+    # The log ratio of the split state to the merged one. Only what the giver's miRNA does not explain counts.
+    square, merged_count = design.gram[j, j] - overlap * design.gram[i, j], count - merging
+    z = left[taker] - overlap * left[giver] + merging * square * share
+    log_ratio = share * (z - square * share / 2) / _evaluate(prior.sd, gene, 0.0, noise, 0.0) ** 2
+    log_ratio += _slab_density(prior, taker, share, noise) + _slab_density(prior, giver, rest, noise)
+    log_ratio += np.log(prior.odds[taker]) - _slab_density(prior, giver, whole, noise)
+    log_ratio += np.log(_noise_odds(prior, gene, noise, merged_count) * abs(whole) / overlap * merged_count)
+    log_ratio -= np.log(merged_count + 1)
+    if not -rng.standard_exponential() < (-log_ratio if merging else log_ratio):
+        return count
+    change = -share if merging else share
+    state.active[taker], state.effect[taker], state.effect[giver] = 1 - merging, share, whole if merging else rest
+    _shift(design, gene, taker, change, left)
+    _shift(design, gene, giver, -overlap * change, left)
+    return merged_count + 1 - merging
+
+
+@_inner
+def _relocate(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, left: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Offer one active edge's place to another miRNA, most often a correlated one."""
+    giver, taker = _pick_pair(design, state, gene, count, rng)
+    i = design.mirna[giver]
     if state.active[taker]:
         return
 
@@ -342,7 +447,7 @@ def _slice_noise(
     width = 8 / math.sqrt(design.n_samples)
     low = -width * rng.random()
     high = low + width
-    for _ in range(100):
+    for _ in range(_MOST_SHRINKS):
         step = low + (high - low) * rng.random()
         proposal = noise * math.exp(step)
         if _noise_density(design, prior, state, gene, count, rss, proposal) + step > level:
@@ -372,9 +477,14 @@ def _residual_square(design: Design, response: Response, state: State, gene: int
 
 @_compiled
 def sweep(
-    design: Design, response: Response, prior: PriorTerms, state: State, rng: np.random.Generator
+    design: Design,
+    response: Response,
+    prior: PriorTerms,
+    state: State,
+    slab_draws: np.ndarray,
+    rng: np.random.Generator,
 ) -> tuple[State, np.ndarray, float]:
-    """Update every edge and every gene's noise once.
+    """Update every edge and every gene's noise once. `slab_draws` are fresh, and read unless the slab is exponential.
 
     Returns the new state; a row each of the edges' conditional probability, its complement, and the first two
     moments of the effect given the edge; and the share of offered effects that the slab accepted.
@@ -384,11 +494,15 @@ def sweep(
     offered = taken = 0
     for gene in range(len(state.noise)):
         count = _enter_gene(design, state, gene, left)
+        if prior.slab_kind != EXPONENTIAL:
+            count = _visit_by_slab(design, prior, state, gene, count, left, slab_draws, rng)
         count, gene_offered, gene_taken = _visit_edges(design, prior, state, gene, count, left, summary, rng)
         offered, taken = offered + gene_offered, taken + gene_taken
         if count < design.first_edge[gene + 1] - design.first_edge[gene]:
             for _ in range(count):
                 _relocate(design, prior, state, gene, count, left, rng)
+        if count:
+            count = _split_or_merge(design, prior, state, gene, count, left, rng)
         if prior.noise_is_free:
             _slice_noise(design, prior, state, gene, count, _residual_square(design, response, state, gene, left), rng)
     return state, summary, taken / offered if offered else 1.0
