@@ -34,13 +34,13 @@ def by_quadrature():
 
 @pytest.mark.parametrize(("engine", "draws"), [(None, 800), ("blackjax", 800), ("add_delete_swap", 4000)])
 def test_matches_quadrature(engine, draws):
-    fit = mz.fit(mixture(), engine=engine, draws=draws, chains=2, **QUIET)
+    fit = mz.fit(mixture(), engine=engine, draws=draws, keep=800, chains=2, **QUIET)
     probability, eta = by_quadrature()
 
     assert fit.attrs["engine"] == (engine or "sum_out")
     np.testing.assert_allclose(fit["edges"]["probability"], probability, atol=0.025)
     assert fit["posterior"]["eta"].mean() == pytest.approx(eta, abs=0.08)
-    np.testing.assert_allclose(fit["complete"]["active"].mean(("chain", "draw")), probability, atol=0.08)
+    np.testing.assert_allclose(fit["complete"]["active"].mean(("chain", "draw")), probability, atol=0.06)
 
 
 def test_robust_agrees_with_add_delete_swap():
