@@ -107,7 +107,7 @@ def fit(
     cores: Cores = None,
 ) -> None:
     """Fit a model, run its controls and write the ranked pairs."""
-    with staged(out, FIT_FILES, overwrite) as stage:
+    with staged(out, FIT_FILES, overwrite, inputs.files()) as stage:
         study, description = _read(inputs)
         result = mz.analyze(
             study,
@@ -153,7 +153,7 @@ def sensitivity(
     values = parse_vary(vary or [])
     if not (values or choices or leave_out_sources):
         raise InputError("There is nothing to vary. Give --vary eta=-3.5,-3,-2.5, --choices or --leave-out-sources.")
-    with staged(out, SENSITIVITY_FILES, overwrite) as stage:
+    with staged(out, SENSITIVITY_FILES, overwrite, inputs.files()) as stage:
         study, _ = _read(inputs)
         tried = mz.read_prior_choices(choices) if choices else {}
         tried |= {name: [*tried.get(name, []), *numbers] for name, numbers in values.items()}

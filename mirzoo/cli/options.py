@@ -83,6 +83,12 @@ class Inputs:
         str | None, modelling("Columns of --samples to adjust for, such as 'batch + sex'.", metavar="FORMULA")
     ] = None
 
+    def files(self) -> list[Path]:
+        named = [_named_file(text) for text in self.predictions or []]
+        given = [self.mrna, self.mirna, self.samples, self.genes, self.mirnas]
+        given += [Path(item[1] if isinstance(item, tuple) else item) for item in named]
+        return [path.expanduser() for path in given if path]
+
     def read(self) -> "Study":
         from mirzoo.data import read_study
         from mirzoo.data.tables import read_names

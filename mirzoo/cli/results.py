@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def staged(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[Path]:
+def staged(folder: Path, names: Sequence[str], overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator[Path]:
     """Check the folder, then give a place to write `names`. They move in together if the block succeeds."""
     folder = folder.expanduser()
     try:
+        _check_no_input_is_replaced(folder, names, inputs)
         _check_free(folder, names, overwrite)
         created = [path for path in [folder, *folder.parents] if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
@@ -47,6 +49,12 @@ def write_csv(table: pd.DataFrame, path: Path | None = None) -> str | None:
 
 def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _check_no_input_is_replaced(folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> None:
+    for name, source in product(names, inputs):
+        if (folder / name).exists() and source.exists() and source.samefile(folder / name):
+            raise InputError(f"The result {name} would replace your input file {source}. Choose another --out.")
 
 
 def _check_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:

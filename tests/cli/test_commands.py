@@ -121,3 +121,10 @@ def test_the_demo_shows_the_truth_and_saves_files_that_can_be_read(tmp_path, mon
     assert result.exit_code == 0 and f"the study has {TRUTH['active'].sum()} real pairs" in result.stdout
     study = mz.read_study(*(tmp_path / f"demo_{name}.csv" for name in ("mrna", "mirna", "predictions")))
     assert study.pairs.scores == pytest.approx(STUDY.pairs.scores, abs=1e-5)
+
+
+def test_an_input_with_the_name_of_a_result_is_never_replaced(inputs, tmp_path):
+    STUDY.mirna.to_csv(tmp_path / "mirnas.csv")
+    result = run("fit", *inputs, "--mirna", tmp_path / "mirnas.csv", "--out", tmp_path, "--overwrite")
+    assert result.exit_code == 2 and "would replace your input" in result.stderr
+    assert (tmp_path / "mirnas.csv").read_text() == STUDY.mirna.to_csv()
