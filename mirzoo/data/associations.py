@@ -91,12 +91,13 @@ def associations(study: Study, covariates: str | None = None, factors: int | str
 
     mirna_length = (mirna_length * np.linalg.norm(mirnas, axis=1))[asked][background.edge_mirna]
     mirnas, n = unit_rows(mirnas[asked]), genes.shape[1]
-    u, null, by_rank, df, product = standardise(genes, mirnas, background)
+    u, null, by_rank, df, product, spread = standardise(genes, mirnas, background)
 
     square = np.vecdot(genes, genes)[background.edge_gene]
     varies = (square > 0) & mirnas.any(axis=1)[background.edge_mirna]
     mirna_length = np.where(varies, mirna_length, np.inf)
     margin = stdtrit(n - 1, 0.975) * np.sqrt(np.maximum(square - product**2, 0) / (n - 1)) / mirna_length
+    margin *= spread.clip(1)[background.edge_mirna]  # what widens the background disturbs the slopes too
     return Associations(
         u=u,
         null=null,

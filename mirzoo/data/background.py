@@ -48,6 +48,7 @@ class Standardised(NamedTuple):
     by_rank: bool
     df: float  # the samples left, plus what the other genes' variances are worth
     product: np.ndarray  # of each pair's two rows
+    spread: np.ndarray  # of each miRNA's null, where 1 is chance
 
 
 _found: WeakKeyDictionary[Candidates, Background] = WeakKeyDictionary()
@@ -115,7 +116,7 @@ def standardise(genes: np.ndarray, mirnas: np.ndarray, background: Background) -
         if not has_background.any() or np.count_nonzero(weight_sample) < 200:
             null = null._replace(scale=max(null.scale, float(1 / spread.min())))  # never narrower than chance
     product = np.tanh(z_edge / np.sqrt(n + prior_df - 2)) * length[background.edge_gene]
-    return Standardised(u * gene_varies[background.edge_gene], null, by_rank, n + prior_df, product)
+    return Standardised(u * gene_varies[background.edge_gene], null, by_rank, n + prior_df, product, spread)
 
 
 def fisher_z(correlation: np.ndarray, n: float | np.ndarray) -> np.ndarray:

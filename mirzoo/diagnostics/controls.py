@@ -111,10 +111,11 @@ def controls(
     single = {"real": outcome(real, real_scores)} | dict(zip(changes, done, strict=False))
     if "negated" in single and judges_pairs_alone(real):
         mirrored = outcome(real, resolved_scores(real, mirrored=True))
-        if not real["constant_data"]["has_background"].any():
-            # Then nothing else tells repression from indirect effects, so take the count's 95% upper limit.
-            mirrored = mirrored._replace(above=mirrored.above + 2 * np.sqrt(mirrored.above) + 3)
-        single["mirrored"] = mirrored
+        # A single count is noisy. A background already allows for indirect effects, so the count must clearly refute
+        # it. Without one nothing else tells them from repression, so the count's 95% upper limit is taken.
+        noise = np.sqrt(mirrored.above)
+        allowance = -noise if real["constant_data"]["has_background"].any() else 2 * noise + 3
+        single["mirrored"] = mirrored._replace(above=mirrored.above + allowance)
     result = _collect(single, done[len(changes) :], real_lean.index)
     counted = (
         f"the model's own FDR of {CALL_LEVEL:.0%}" if "probability" in real["edges"] else "the real top 1%'s score"

@@ -16,14 +16,21 @@ def with_samples(study, **columns):
 
 
 def test_slopes_and_intervals_are_those_of_least_squares():
-    study, truth = simulate_study("clean", 24, 60, 4)
+    study, truth = simulate_study("clean", 24, 3000, 1)
     age = np.linspace(0, 1, 24) ** 2
     found = associations(with_samples(study, age=age), "age", factors=0)
     for edge in (0, 17, len(truth) - 1):
         x = np.column_stack([study.mirna.loc[truth.mirna[edge]], np.ones(24), age])
         coefficients, [square], *_ = np.linalg.lstsq(x, study.mrna.loc[truth.gene[edge]])
         margin = stats.t.ppf(0.975, 21) * np.sqrt(square / 21 * np.linalg.inv(x.T @ x)[0, 0])
-        assert (found.slope[edge], found.slope_margin[edge]) == pytest.approx((coefficients[0], margin), abs=1e-4)
+        assert found.slope[edge] == pytest.approx(coefficients[0], abs=1e-4)
+        assert margin - 1e-4 < found.slope_margin[edge] < 1.03 * margin
+
+
+def test_intervals_widen_to_cover_confounding_that_was_left_in():
+    study, truth = simulate_study("confounded")
+    found = associations(study, factors=0)
+    assert np.mean(np.abs(found.slope - truth.effect) < found.slope_margin) > 0.9
 
 
 @pytest.mark.parametrize(("setting", "components"), [("clean", 0), ("confounded", 3), ("dominant", 0)])
