@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -154,8 +155,9 @@ class Study:
         with pm.Model(coords=coords, model=None) as model:
             pm.Data("edge_gene", pairs.edge_gene, dims="edge")
             pm.Data("edge_mirna", pairs.edge_mirna, dims="edge")
-            pm.Data("mrna_expression", self.mrna.loc[pairs.genes].to_numpy(float), dims=("gene", "sample"))
-            pm.Data("mirna_expression", self.mirna.loc[pairs.mirnas].to_numpy(float), dims=("mirna", "sample"))
+            for name, dim, table in [("mrna_expression", "gene", self.mrna), ("mirna_expression", "mirna", self.mirna)]:
+                data = pm.Data(name, table.loc[coords[dim]].to_numpy(float), dims=(dim, "sample"))
+                data.tag.checksum = crc32(data.get_value(borrow=True).tobytes())  # lets `fit` notice `pm.set_data`
             pm.Data("scores", pairs.unit_scores() if scores is None else scores, dims=("edge", "source"))
             pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))
             pm.Data("source_has_score", np.isfinite(pairs.scores).astype("int8"), dims=("edge", "source"))

@@ -53,6 +53,13 @@ def test_robust_agrees_with_add_delete_swap():
     np.testing.assert_allclose(sampled["edges"]["probability"], summed["edges"]["probability"], atol=0.04)
 
 
+def test_new_expression_that_a_model_would_ignore_is_refused():
+    model = mz.models.robust(mz.simulate_study("clean", samples=20, genes=40, mirnas=3).study)
+    pm.set_data({"mirna_expression": -model["mirna_expression"].get_value()}, model=model)
+    with pytest.raises(mz.InputError, match="Build the model again"):
+        mz.fit(model)
+
+
 def test_edges_that_depend_on_each_other_are_not_summed_out():
     with pytest.raises(mz.UnsupportedModelError, match="depends on another edge"):
         mz.fit(mixture(neighbours=0.5), engine="sum_out", **QUIET)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
+from zlib import crc32
 
 import numpy as np
 import pymc as pm
@@ -10,6 +11,7 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import support_point
 from pymc.logprob.utils import ParameterValueError
 from pytensor.graph.basic import Variable
+from pytensor.graph.traversal import ancestors
 from pytensor.scalar.math import Sigmoid
 
 from mirzoo.errors import InputError, UnsupportedModelError
@@ -30,6 +32,7 @@ class ModelGraph:
             raise InputError(f"Expected a PyMC model such as mz.models.robust(study), not {type(model).__name__}.")
         if not {"edge_gene", "edge_mirna"} <= model.named_vars.keys():
             raise InputError("The model does not know its candidate pairs. Build it inside `with study.model():`.")
+        _refuse_unused_changes(model)
         self.model = model
         self.structure, self.data = read_structure(model)
         self.edge_gene = model["edge_gene"].get_value().astype(np.int64)
@@ -206,6 +209,18 @@ class ModelGraph:
                     f"The distribution of {name!r} has an impossible parameter: it needs {str(error).splitlines()[0]}. "
                     "Correct the number, or give that parameter a prior with the right support."
                 ) from None
+
+
+def _refuse_unused_changes(model: pm.Model) -> None:
+    """A model that summarised the expression while it was built would ignore new values."""
+    used = set(ancestors([*model.observed_RVs, *map(model.rvs_to_values.get, model.observed_RVs), *model.potentials]))
+    for data in model.data_vars:
+        watched = hasattr(data.tag, "checksum") and data not in used
+        if watched and crc32(data.get_value(borrow=True).tobytes()) != data.tag.checksum:
+            raise InputError(
+                f"{data.name!r} was changed, but this model read it once, when it was built. "
+                "Build the model again from a changed study, such as `study.replace(mrna=...)`."
+            )
 
 
 def _finite(values: np.ndarray) -> bool:
