@@ -19,7 +19,7 @@ def robust(
 ) -> pm.Model:
     """Each pair's association is either like its miRNA's background or shifted down, and sequence says which is likely.
 
-    u[e] ~ StudentT(null_df, -shift[e], null_scale * sqrt(1 + (shift[e] / 3)²)),  shift = active * sizes[size]
+    u[e] ~ StudentT(null_df, shift[e], null_scale * sqrt(1 + (shift[e] / 3)²)),  shift = -active * sizes[size]
 
     `u` is the pair's partial correlation, standardised against genes that the miRNA is not predicted to target.
     `covariates` is a formula over the sample table. `factors` is the number of hidden factors to adjust for.
@@ -45,7 +45,7 @@ def robust(
         weights = prior("weights", weights, "share of real pairs of each size", dims="level", support="non-negative")
         size = pm.Categorical("size", p=weights, dims="edge")
 
-        shift = active * sizes[size]
+        shift = active * pm.Deterministic("shift", -sizes[size], dims="edge")
         spread = null_scale * pm.math.sqrt(1 + (shift / 3) ** 2)
-        pm.StudentT("u", nu=null_df, mu=-shift, sigma=spread, observed=u, dims="edge")
+        pm.StudentT("u", nu=null_df, mu=shift, sigma=spread, observed=u, dims="edge")
     return model
