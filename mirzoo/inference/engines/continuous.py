@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mirzoo.errors import UnsupportedModelError
-from mirzoo.inference.graph.density import axes_key, by_gene, edge_terms, why_not_by_gene
+from mirzoo.inference.graph.density import by_gene, data_key, edge_terms, why_not_by_gene
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.unbounded import Unbounded, total
 from mirzoo.inference.kernels.hamiltonian import Hamiltonian
@@ -49,7 +49,7 @@ class _Block:
     def __init__(self, blocks: ContinuousBlocks, names: Sequence[str], local: bool, tune: int) -> None:
         self._graph, self._dropped = graph, dropped = blocks.graph, blocks.dropped
         terms = partial(edge_terms, graph, graph.structure.terms_with(names), dropped)
-        key = ("by gene", dropped, axes_key(graph)) if local else ("total", dropped)
+        key = local, dropped, data_key(graph)
         self._block = block = Unbounded(graph, names, key, terms, partial(by_gene, graph) if local else total)
         group = np.zeros(block.size, int)
         if local:

@@ -1,6 +1,6 @@
 """The parts of a model's log density that a move needs, in total or gene by gene."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pytensor.tensor as pt
@@ -16,7 +16,10 @@ def edge_terms(graph: ModelGraph, names: Sequence[str], dropped: Sequence[str] =
     structure, terms = graph.structure, {}
     for name in names:
         term = structure.terms[name]
-        if name == graph.indicator:  # half the cost of PyMC's two-branch form
+        if name == graph.indicator and not graph.has_certain_edges:  # half the cost of PyMC's two-branch form
+            log_odds = graph.prior_log_odds()
+            term = structure.value[name] * log_odds - pt.softplus(log_odds)
+        elif name == graph.indicator:
             log_odds = graph.prior_log_odds()
             finite = pt.clip(log_odds, -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
             ruled_out = pt.switch(pt.isinf(log_odds), log_odds < 0, -1)  # the state that has prior probability 0
@@ -39,14 +42,14 @@ def by_gene(graph: ModelGraph, terms: dict[str, Variable]) -> Variable:
     return total[graph.structure.value["edge_gene"]].inc(pt.add(*parts["edge"])) if parts["edge"] else total
 
 
-def axes_key(graph: ModelGraph) -> tuple[tuple[str, tuple[str, int]], ...]:
-    """What `by_gene` depends on besides the structure."""
-    return tuple(graph.gene_axes.items())
+def data_key(graph: ModelGraph) -> Hashable:
+    """What `edge_terms` and `by_gene` depend on besides the structure."""
+    return graph.has_certain_edges, tuple(graph.gene_axes.items())
 
 
 def gene_density(graph: ModelGraph, names: Sequence[str], dropped: Sequence[str] = ()) -> Function:
     """A function that gives each gene's sum of these terms."""
-    key = ("gene density", tuple(names), tuple(dropped), axes_key(graph))
+    key = ("gene density", tuple(names), tuple(dropped), data_key(graph))
     return graph.function(key, lambda: [by_gene(graph, edge_terms(graph, names, dropped))])
 
 

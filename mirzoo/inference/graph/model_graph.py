@@ -115,6 +115,11 @@ class ModelGraph:
         return self.function("prior log odds", lambda: [self.prior_log_odds()])
 
     @cached_property
+    def has_certain_edges(self) -> bool:
+        """Whether the prior rules any edge in or out."""
+        return bool(self.indicator and np.isinf(self.prior_log_odds_function()(self.example)[0]).any())
+
+    @cached_property
     def gene_axes(self) -> dict[str, tuple[str, int]]:
         """For each term that belongs to genes: `("edge", axis)` or `("gene", axis)`."""
         dims, axes = self.structure.dims, {}
