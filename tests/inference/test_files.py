@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import xarray as xr
@@ -46,3 +48,14 @@ def test_files_that_are_not_fits_are_refused(fit, tmp_path):
     for name, message in [("none", "no file"), ("text", "damaged"), ("other", "not written by"), ("newer", "Upgrade")]:
         with pytest.raises(mz.InputError, match=message):
             mz.load(tmp_path / f"{name}.nc")
+
+
+def test_a_fit_saved_in_format_1_still_opens_whole():
+    saved = Path(__file__).parent / "saved"
+    fit = mz.load(saved / "format_1.nc")
+    expected = pd.read_csv(saved / "format_1_edges.csv")
+
+    assert {"posterior", "complete", "edges", "controls", "constant_data", "observed_data"} <= set(fit.children)
+    pd.testing.assert_frame_equal(mz.edges(fit)[expected.columns], expected, check_dtype=False, rtol=1e-4)
+    assert "Active miRNAs" in mz.summarize(fit)
+    assert "2 chains of 60 draws" in repr(mz.diagnose(fit))
