@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/mirzoo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
