@@ -29,7 +29,7 @@ from mirzoo.data import scramble
 
 ROOT = Path(__file__).resolve().parents[1]
 LEVEL, MOST_FALSE, FEWEST_CALLS = 0.1, 0.13, 300
-# Average precision and calls of the prototype that the method was designed with.
+# Average precision and calls of the reference recipe, which the method must keep up with.
 REFERENCE = {
     ("clean", 20): (0.59, 149),
     ("clean", 60): (0.80, 422),

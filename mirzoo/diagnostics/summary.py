@@ -54,7 +54,9 @@ def _pairs(fit: xr.DataTree, table: pd.DataFrame, top: int) -> Iterator[str]:
 
 def _why_none(fit: xr.DataTree, table: pd.DataFrame) -> Iterator[str]:
     own = int((table["bayes_fdr"] <= CALL_LEVEL).sum()) if "bayes_fdr" in table else None
-    if own == 0:
+    if own == 0 and (groups(fit)["q_value"] <= CALL_LEVEL).any():
+        yield "The evidence is shared among co-expressed miRNAs: see the groups below."
+    elif own == 0:
         yield f"The signal is weak: the best pair's probability is {table['probability'].max():.2f}."
     else:
         fdr = fit["controls"]["fdr"].isel(rank=(own or len(table) // 100 + 1) - 1).to_series()

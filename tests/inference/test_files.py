@@ -57,5 +57,5 @@ def test_a_fit_saved_in_format_1_still_opens_whole():
 
     assert {"posterior", "complete", "edges", "controls", "constant_data", "observed_data"} <= set(fit.children)
     pd.testing.assert_frame_equal(mz.edges(fit)[expected.columns], expected, check_dtype=False, rtol=1e-4)
-    assert "Active miRNAs" in mz.summarize(fit)
+    assert "see the groups below" in mz.summarize(fit)
     assert "2 chains of 60 draws" in repr(mz.diagnose(fit))
