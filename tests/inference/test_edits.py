@@ -167,7 +167,7 @@ def test_add_delete_swap_refuses_a_term_that_only_looks_per_edge():
         (mz.Prior("Weibull", alpha=2, beta=0.6), stats.weibull_min(2, scale=0.6)),
         (mz.Prior("HalfStudentT", nu=1, sigma=1), stats.halfcauchy()),
     ],
-    ids=repr,
+    ids=lambda value: getattr(value, "distribution", "exact"),
 )
 def test_swapped_slabs_stay_on_the_sweep(prior, family):
     exact = inclusion(log_evidence(X, Y, slab=lambda u, sd: family.ppf(u)), LOG_ODDS)
