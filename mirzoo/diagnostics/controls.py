@@ -19,11 +19,10 @@ from mirzoo.diagnostics.mirnas import lean
 from mirzoo.diagnostics.rivals import judges_pairs_alone, resolved_scores
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
-from mirzoo.inference.parallel import parallel_map
+from mirzoo.inference.parallel import parallel_map, useful_cores
 from mirzoo.inference.progress import progress_bar
 
 SHUFFLES = 19
-_FEWEST_PAIRS_FOR_THREADS = 10_000
 READINGS = {
     "negated": "miRNA values turned upside down; calls are co-expression",
     "shuffled": "miRNA samples permuted; calls are chance",
@@ -105,7 +104,7 @@ def controls(
             return outcome(fit, resolved_scores(fit))
 
         seeds = rng.integers(2**31, size=len(jobs)).tolist()
-        cores = cores or (None if thresholds.shape[1] >= _FEWEST_PAIRS_FOR_THREADS else 1)
+        cores = cores or useful_cores(thresholds.shape[1])
         done = parallel_map(run, zip(jobs, seeds, strict=True), cores)
 
     single = {"real": outcome(real, real_scores)} | dict(zip(changes, done, strict=False))

@@ -16,14 +16,13 @@ from mirzoo.inference.convergence import edge_figures, shortfalls, variable_tabl
 from mirzoo.inference.engines import choose_engine
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.parallel import available_cores, parallel_map, single_threaded_blas
+from mirzoo.inference.parallel import parallel_map, single_threaded_blas, useful_cores
 from mirzoo.inference.progress import progress_bar
 from mirzoo.inference.result import assemble, interim
 
 _log = logging.getLogger("mirzoo")
 
 _TURN = 100  # steps a chain takes before the next gets its core, so that all have draws when Ctrl-C comes
-_FEWEST_EDGES_FOR_THREADS = 10_000  # below it the time goes to the interpreter, which threads only fight over
 _QUICK_TUNE = _QUICK_DRAWS = 150
 
 type Seed = int | np.random.SeedSequence | None
@@ -130,7 +129,7 @@ class _Run:
         seeds = np.random.SeedSequence(self._seed).spawn(n_chains if engine.samples else 1)
         storage = Storage(engine, len(seeds), keep)
         self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
-        self._cores = cores or (available_cores() if engine.graph.n_edges >= _FEWEST_EDGES_FOR_THREADS else 1)
+        self._cores = cores or useful_cores(engine.graph.n_edges)
 
     def finish(self, draws: int | None, max_draws: int | None) -> xr.DataTree:
         engine, chains = self._engine, self._chains

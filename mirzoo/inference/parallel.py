@@ -13,11 +13,17 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
+_FEWEST_EDGES_FOR_THREADS = 10_000  # below it the time goes to the interpreter, which threads only fight over
 _worker = threading.local()
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def useful_cores(n_edges: int) -> int:
+    """How many cores are worth using on tasks of this size."""
+    return available_cores() if n_edges >= _FEWEST_EDGES_FOR_THREADS else 1
 
 
 def stop_requested() -> bool:

@@ -30,7 +30,6 @@ class Hamiltonian:
         self._curvature = np.eye(len(group)) if self._dense else np.ones(len(group))
         self._scale = self._curvature.copy()  # position = scale × a standard normal
         self._probes = np.zeros(len(group))
-        self.acceptance = 1.0
 
     def move(
         self, position: np.ndarray, density: Density, rng: np.random.Generator, free: np.ndarray | None = None
@@ -47,7 +46,6 @@ class Hamiltonian:
         if self._moves <= self._tune:
             gain = 1.0 if self._moves < 0.5 * self._tune else 0.15
             self._step = np.clip(self._step * np.exp(gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, _LARGEST_STEP)
-        self.acceptance = float(chance.mean())
         return np.where((rng.random(self._n_groups) < chance)[self._group], proposal, position)
 
     def _trajectory(
