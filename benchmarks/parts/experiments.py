@@ -11,9 +11,9 @@ from harness import LEVEL, Checks, analyze, read
 from sklearn.metrics import average_precision_score
 
 import mirzoo as mz
-from mirzoo.data.design import covariate_basis
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.simulate_experiment import as_fold_changes
+from mirzoo.data.samples.covariates import covariate_basis
+from mirzoo.data.simulate.experiment import as_fold_changes
 from mirzoo.diagnostics.experiments import fold_change_baseline
 from mirzoo.methods.baselines import pearson
 

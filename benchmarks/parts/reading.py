@@ -12,7 +12,7 @@ import pandas as pd
 from harness import LEVEL, Checks, analyze, data_folder, false_share, seeds
 
 import mirzoo as mz
-from mirzoo.data.simulate_robust import SETTINGS
+from mirzoo.data.simulate.robust import SETTINGS
 from mirzoo.data.trouble import CHECK
 
 MOST_ALARMS, MOST_GROWTH = 0.05, 12

@@ -64,7 +64,7 @@ def curves(
     spacing: Annotated[str, modelling("Smooth over 'equal' steps or 'real' times.", metavar="WHICH")] = "equal",
 ) -> None:
     """Give each gene a probability of being a direct target, from the shape of its time course."""
-    from mirzoo.data.gene_labels import labels_from_predictions, read_labels
+    from mirzoo.data.parker.labels import labels_from_predictions, read_labels
     from mirzoo.data.tables import read_names
 
     functions = {"parker": mz.models.parker, "npfda": mz.methods.npfda, "lda": mz.methods.lda}

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @grouped_options
 def check(inputs: Inputs) -> None:
     """Say what was read, matched and left out, and suggest the command to run. Fits nothing."""
-    from mirzoo.data.design import covariate_warning
+    from mirzoo.data.samples.covariates import covariate_warning
     from mirzoo.data.suggestion import suggest
 
     study, _ = read_aloud(inputs, needs_pairs=False)
@@ -54,7 +54,7 @@ def fit(
 
 def read_aloud(inputs: Inputs, needs_pairs: bool = True) -> tuple["Study", str]:
     """Read the study, print what it holds, and check that it can be fitted."""
-    from mirzoo.data.design import describe_covariates
+    from mirzoo.data.samples.covariates import describe_covariates
 
     study = inputs.read()
     if study.protein is None and (needs_pairs or len(study.mirna)):  # a network has a limit of its own

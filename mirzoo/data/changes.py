@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr
 
-from mirzoo.data.design import covariate_basis
 from mirzoo.data.experiment import SIGNS, Experiment
 from mirzoo.data.moderation import abundance_classes, trended_variance_prior
-from mirzoo.data.selection import pair_numbers
+from mirzoo.data.samples.covariates import covariate_basis
+from mirzoo.data.samples.selection import pair_numbers
 from mirzoo.data.validation import CHANGE_COLUMNS
 from mirzoo.provenance import record_of
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from mirzoo.data.background import find_background
-from mirzoo.data.design import blocks, covariate_basis
-from mirzoo.data.factors import principal_axes, unit_rows
 from mirzoo.data.names.spelling import natural_key
+from mirzoo.data.robust.background import find_background
+from mirzoo.data.robust.factors import principal_axes, unit_rows
+from mirzoo.data.samples.covariates import blocks, covariate_basis
 from mirzoo.data.study import Study
 
 # Of two candidates of one miRNA, where no samples show it, by whether the background is matched for UTR length.

@@ -13,10 +13,11 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from mirzoo.data import selection, summary, validation
+from mirzoo.data import summary, validation
 from mirzoo.data.candidates import Candidates, TooManyPairsError, find_candidates, varies
 from mirzoo.data.changes import Changes, perturbed_changes, register_experiment
 from mirzoo.data.experiment import SIGNS, Experiment, Perturbed
+from mirzoo.data.samples import selection
 from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 import xarray as xr
 
-from mirzoo.data.design import covariate_warning
+from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.controls import ModelFunction, ranking_engine, with_options
 from mirzoo.diagnostics.controls import controls as run_controls

@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import false_discovery_control, hypergeom
 
-from mirzoo.data.gene_sets import read_gene_sets
 from mirzoo.data.names import References, match_genes, match_mirnas
+from mirzoo.data.reading.gene_sets import read_gene_sets
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.calls import best, called
 from mirzoo.diagnostics.edges import edges

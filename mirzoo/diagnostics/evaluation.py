@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.background import fisher_z
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.design import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.names import Matches, References, match_genes, match_mirnas
-from mirzoo.data.nuisance import nuisance_basis
-from mirzoo.data.pair_lists import match_validated
+from mirzoo.data.reading.pair_lists import match_validated
+from mirzoo.data.robust.background import fisher_z
+from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
+from mirzoo.data.samples.nuisance import nuisance_basis
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.edges import edges

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.curves import Curves
-from mirzoo.data.gene_labels import FEWEST_OF_A_CLASS, UNKNOWN
+from mirzoo.data.parker.curves import Curves
+from mirzoo.data.parker.labels import FEWEST_OF_A_CLASS, UNKNOWN
 from mirzoo.diagnostics.genes import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.inference.parallel import parallel_map

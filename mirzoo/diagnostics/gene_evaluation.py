@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.curves import Curves
-from mirzoo.data.gene_labels import UNKNOWN, Labels, labels_from_predictions, read_labels
 from mirzoo.data.names import References
-from mirzoo.data.pair_lists import read_validated
+from mirzoo.data.parker.curves import Curves
+from mirzoo.data.parker.labels import UNKNOWN, Labels, labels_from_predictions, read_labels
+from mirzoo.data.reading.pair_lists import read_validated
 from mirzoo.data.tables import header_key, read_table
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.discriminants import lda_predictor, logistic_predictor, npfda_predictor, out_of_fold

@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import rankdata
 
-from mirzoo.data.curves import Curves
-from mirzoo.data.gene_labels import UNKNOWN
+from mirzoo.data.parker.curves import Curves
+from mirzoo.data.parker.labels import UNKNOWN
 from mirzoo.diagnostics.estimates import bayes_fdr
 from mirzoo.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.design import MIN_SAMPLES_LEFT, blocks
+from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, blocks
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.evaluation import evaluate

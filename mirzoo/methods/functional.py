@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mirzoo.data.splines import Smoothed
+from mirzoo.data.parker.splines import Smoothed
 
 LEAST_MEAN_FALL = 0.1
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from mirzoo.data.network import LEVELS, MIRNA, MRNA, PROTEIN, Network, find_network
+from mirzoo.data.chu.network import LEVELS, MIRNA, MRNA, PROTEIN, Network, find_network
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
 from mirzoo.methods.blankets import Search

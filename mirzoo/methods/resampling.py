@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.sample_columns import sample_column
+from mirzoo.data.samples.columns import sample_column
 from mirzoo.data.study import Study
 from mirzoo.errors import require_count
 

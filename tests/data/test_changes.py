@@ -9,10 +9,10 @@ from scipy import stats
 
 from mirzoo import InputError, simulate_experiment
 from mirzoo.data import scramble
-from mirzoo.data.associations import associations
 from mirzoo.data.changes import find_changes
-from mirzoo.data.design import covariate_warning
-from mirzoo.data.simulate_experiment import as_fold_changes
+from mirzoo.data.robust.associations import associations
+from mirzoo.data.samples.covariates import covariate_warning
+from mirzoo.data.simulate.experiment import as_fold_changes
 
 
 def test_fold_changes_are_those_of_least_squares_with_pairs_and_covariates():

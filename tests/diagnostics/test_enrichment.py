@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.data.gene_sets import parse_gmt, read_gene_sets
+from mirzoo.data.reading.gene_sets import parse_gmt, read_gene_sets
 
 # Both miRNAs have 40 candidates. The calls are the first ten of miR-1, and the first two of miR-2.
 GENES = [f"GENE{number}" for number in range(40)]

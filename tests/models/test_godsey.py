@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.data.simulate_godsey import ORDER
+from mirzoo.data.simulate.godsey import ORDER
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.provenance import record_of
 

@@ -19,8 +19,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from mirzoo.data.limits import check_memory
 from mirzoo.data.tables.cells import trim
+from mirzoo.data.tables.limits import check_memory
 from mirzoo.errors import InputError, examples
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}

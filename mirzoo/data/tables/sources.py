@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from mirzoo.data.limits import check_size
 from mirzoo.data.tables.cells import Table, trim
 from mirzoo.data.tables.dialect import RowTest
 from mirzoo.data.tables.files import Lines, kind_of, parsing, sheet_lines
+from mirzoo.data.tables.limits import check_size
 from mirzoo.data.tables.text import Expected, from_lines
 from mirzoo.errors import InputError, examples
 

@@ -11,10 +11,10 @@ from statistics import median_high
 
 import pandas as pd
 
-from mirzoo.data.limits import check_size
 from mirzoo.data.tables import dialect
 from mirzoo.data.tables.cells import Table
 from mirzoo.data.tables.files import Lines
+from mirzoo.data.tables.limits import check_size
 from mirzoo.errors import InputError, examples
 
 FIRST_PART, LATER_PART = 2**22, 2**23  # characters

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import stdtrit
 
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.factors import unit_rows
+from mirzoo.data.robust.factors import unit_rows
 from mirzoo.diagnostics.mirnas import mirnas as mirna_table
 from mirzoo.diagnostics.plots.style import (
     BLUE,

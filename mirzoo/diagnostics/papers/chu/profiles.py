@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from mirzoo.data.sample_columns import sample_column
+from mirzoo.data.samples.columns import sample_column
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.papers.chu.differential import log_tables
 from mirzoo.diagnostics.plots.style import COLOURS, GREY, new_figure, plain, tidy

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import fisher_exact
 
-from mirzoo.data.network import ENDS, LEVELS, MIRNA
+from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA
 from mirzoo.errors import InputError, examples
 
 LIKELY = 0.5

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mirzoo.data.curves import Curves
+from mirzoo.data.parker.curves import Curves
 from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.parker import curve_plots, score_plots
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mirzoo.data.curves import Curves
-from mirzoo.data.gene_labels import UNKNOWN
+from mirzoo.data.parker.curves import Curves
+from mirzoo.data.parker.labels import UNKNOWN
 from mirzoo.diagnostics.gene_summary import LIKELY
 from mirzoo.diagnostics.genes import auc
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, require_labels, single_times

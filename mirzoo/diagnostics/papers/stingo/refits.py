@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.sample_columns import sample_column
+from mirzoo.data.samples.columns import sample_column
 from mirzoo.data.study import Study
 from mirzoo.data.validation import MIN_SAMPLES
 from mirzoo.diagnostics.analyze import analyze

@@ -1,0 +1,1 @@
+"""A study's samples as ordered stages, for the model of Godsey et al."""

@@ -1,0 +1,200 @@
+"""Labels of genes: 1 for a direct target, 0 for a gene that is not, and none where it is unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from mirzoo.data.names import GeneIndex, References, match_genes, match_mirnas
+from mirzoo.data.parker.filters import LEAST_FALL
+from mirzoo.data.reading.pair_lists import read_predictions
+from mirzoo.data.tables import MISSING, Source, Table, header_key, read_table
+from mirzoo.errors import InputError, examples
+
+type Labels = Source | pd.Series | Mapping[str, float]
+
+UNKNOWN = -1
+FOLDS = 10
+FEWEST_OF_A_CLASS = 2
+
+_LABEL_COLUMNS = ("label", "labels", "direct", "isdirect", "directtarget", "istarget", "class", "target", "status")
+_MEANINGS = {
+    **dict.fromkeys(["1", "1.0", "true", "yes", "direct", "target", "positive"], 1.0),
+    **dict.fromkeys(["0", "0.0", "false", "no", "indirect", "other", "negative"], 0.0),
+    **dict.fromkeys(["nontarget", "non-target", "non_target", "non target"], 0.0),
+    **dict.fromkeys([*MISSING, "<na>", "none", "unknown", "?"], np.nan),
+}
+_NAME_ALIKE = "Name the genes as the expression table does, or give a table of both kinds of name (--gene-map)."
+_EXTREME = 0.15  # the share of the falling genes, at each end, that stands in for labels
+
+
+def read_labels(source: Labels, genes: Iterable[str], notes: list[str], gene_map: Source | None = None) -> pd.Series:
+    """The label of each of `genes`: 1, 0 or NaN. Genes are taken from the column that names the most of them."""
+    if isinstance(source, pd.Series | Mapping):
+        source = pd.Series(source).rename("label").rename_axis("gene").reset_index()
+    table, genes = read_table(source, "labels"), pd.Index(list(genes))
+    column = _label_column(table)
+    words = table.text(column).str.casefold()
+    if len(unread := words[~words.isin(_MEANINGS)]):
+        raise InputError(
+            f"{table.place(unread.index[0], column)}: {unread.iloc[0]!r} is no label. Write 1 for a direct target and "
+            "0 for a gene that is not, and leave the cell empty if it is unknown."
+        )
+    values = words.map(_MEANINGS).dropna()
+    written = [table.text(other)[values.index] for other in table.header if other != column]
+    references = References(gene_map=gene_map)
+    matched = [(names, match_genes(names.unique(), genes, references=references)) for names in written]
+    names, matches = max(matched, key=lambda found: len(found[1].spelling))
+    if not (spelling := matches.spelling):
+        raise InputError(
+            f"{table.name} labels none of the genes ({examples(genes)}); its labelled rows start with "
+            f"{examples(names) or 'nothing'}. {_NAME_ALIKE}"
+        )
+    notes += table.notes + matches.notes("Labels")
+    if len(lost := names[~names.isin(spelling)].unique()):
+        notes.append(f"Labels: {len(lost):,} labelled genes have no curve: {examples(lost)}")
+    by_gene = values.groupby(names.map(spelling))
+    if len(torn := by_gene.nunique().loc[lambda kinds: kinds > 1]):
+        raise InputError(f"{table.name} gives both labels to {examples(torn.index)}. Keep one row of each.")
+    return by_gene.first().reindex(genes).rename("label").rename_axis("gene")
+
+
+def _label_column(table: Table) -> int:
+    if len(table.header) == 1:
+        raise InputError(
+            f"{table.name} is a plain list, and does not say which genes are no targets. Give the columns 'gene' and "
+            "'label' (1 direct target, 0 not). If all other genes are none, name the file after its miRNA, as in "
+            "hsa-miR-124-3p.txt, and give it as --predictions (`labels_from_predictions`)."
+        )
+    named = [column for key in _LABEL_COLUMNS if (column := table.find([key])) is not None]
+    if not named and len(table.header) == 2 and header_key(table.header[max(table.header)]) not in _MEANINGS:
+        named = [max(table.header)]
+    if not named:
+        raise InputError(
+            f"{table.name} has no column of labels; its header is {examples(table.header.values(), 8)}. It needs one "
+            "row a gene, under the headings 'gene' and 'label' (1 direct target, 0 not)."
+        )
+    return named[0]
+
+
+def match_labels(source: Labels, genes: pd.Index, notes: list[str]) -> np.ndarray:
+    """Labels to learn from, with `UNKNOWN` for the genes that have none."""
+    label = read_labels(source, genes, notes).fillna(UNKNOWN).to_numpy("int8")
+    direct, other = np.sum(label == 1), np.sum(label == 0)
+    if min(direct, other) < FEWEST_OF_A_CLASS:
+        raise InputError(
+            f"The labels mark {direct:,} of the genes as direct targets (1) and {other:,} as not (0), and at least "
+            f"{FEWEST_OF_A_CLASS} of each are needed. Genes with no predicted site can serve as 0, as they do with "
+            "--predictions (`labels_from_predictions`)."
+        )
+    return label
+
+
+def labels_from_predictions(
+    genes: Iterable[str],
+    confident: Sequence[Source],
+    *,
+    others: Sequence[Source] = (),
+    weak: Sequence[Source] = (),
+    with_utr: Iterable[str] | None = None,
+    mirna: str | None = None,
+    gene_map: Source | None = None,
+    balanced: bool = False,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Label `genes` from sequence, as Parker and Wen do. One row a gene, with its `label` and its `set`.
+
+    The sets are `direct` (label 1), `indirect` (label 0), `non-conserved`, `indirect, test` and `unclear`.
+
+    Parameters
+    ----------
+    confident
+        Tables of `mirna, gene` pairs, such as each predictor's conserved sites. A direct target is in all of them.
+    others
+        Further predictions, such as sites that are not conserved. A gene that only these list is `non-conserved`.
+    weak
+        Relaxed predictions. They only keep their genes from being `indirect`, which are those in no table.
+    with_utr
+        The genes that have an annotated 3′ UTR. Others could not have been predicted, so are not `indirect`.
+    mirna
+        Whose targets to take, if the tables name several miRNAs.
+    gene_map
+        As for `read_study`, if the tables have other kinds of gene id.
+    balanced
+        As in the paper, label only a random sample of the indirect genes, as large as the direct set.
+    """
+    genes = pd.Index(list(genes), name="gene")
+    index = GeneIndex(genes, references=References(gene_map=gene_map))
+    sure, other, faint = (_listing(tables, index, mirna) for tables in (confident, others, weak))
+    if not len(sure):
+        raise InputError("Labels need at least one table of confident predictions.")
+    no_site = ~np.vstack([sure, other, faint]).any(axis=0)
+    if with_utr is not None:
+        no_site &= _named(index, list(map(str, with_utr)))
+    sets = pd.Series("unclear", genes)
+    sets[sure.all(axis=0)], sets[other.any(axis=0) & ~sure.any(axis=0)] = "direct", "non-conserved"
+    sets[no_site] = "indirect"
+    if balanced:
+        sets.iloc[np.random.default_rng(seed).permutation(np.flatnonzero(no_site))[sure.all(axis=0).sum() :]] = (
+            "indirect, test"
+        )
+    return pd.DataFrame({"label": sets.map({"direct": 1.0, "indirect": 0.0}), "set": sets})
+
+
+def _named(genes: GeneIndex, names: list[str]) -> np.ndarray:
+    """Whether each gene is among these names. A name with several probes stands for them all."""
+    route = genes.best_route(names)
+    return np.isin(np.arange(len(genes.names)), [gene for name in names for gene in genes.find(name, route)])
+
+
+def _listing(tables: Sequence[Source], genes: GeneIndex, mirna: str | None) -> np.ndarray:
+    """Table × gene: whether the table predicts the gene."""
+    listed = []
+    for number, source in enumerate(tables if isinstance(tables, list | tuple) else [tables], 1):
+        pairs = read_predictions(source)
+        name = f"Prediction table {number}" if isinstance(source, pd.DataFrame) else source
+        mirnas = pd.Index(pairs["mirna"].unique())
+        chosen = mirnas if mirna is None else list(match_mirnas([mirna], mirnas).spelling.values())
+        if len(chosen) != 1:
+            fault = f"names {len(mirnas):,} miRNAs" if mirna is None else f"does not name {mirna!r}"
+            raise InputError(
+                f"{name} {fault}: it has {examples(mirnas)}. Say whose targets these are with `mirna=` (--targets-of)."
+            )
+        targets = pairs["gene"][pairs["mirna"] == chosen[0]]
+        listed.append(_named(genes, targets.unique().tolist()))
+        if not listed[-1].any():
+            raise InputError(
+                f"{name} predicts none of the genes ({examples(genes.names)}); it has {examples(targets)}. "
+                f"{_NAME_ALIKE}"
+            )
+    return np.array(listed, bool).reshape(-1, len(genes.names))
+
+
+def labels_by_timing(change: pd.DataFrame, notes: list[str]) -> np.ndarray:
+    """Stand-ins for labels: the genes that fall earliest are 1; those that fall latest, and some that do not, are 0."""
+    values, label = change.to_numpy(), np.full(len(change), UNKNOWN, "int8")
+    lowest = values.min(axis=1)
+    falling, level = np.flatnonzero(lowest < -LEAST_FALL), np.flatnonzero(lowest >= -LEAST_FALL)
+    if (count := int(_EXTREME * len(falling))) < FEWEST_OF_A_CLASS:
+        raise InputError(
+            f"Only {len(falling)} genes fall by more than {LEAST_FALL} in log2, too few to tell early from late "
+            "without labels. Give labels (--labels) or predictions (--predictions)."
+        )
+    fall = np.minimum(values[falling], 0) ** 2
+    by_timing = falling[np.argsort(fall @ np.arange(values.shape[1]) / fall.sum(axis=1), kind="stable")]
+    label[by_timing[:count]], label[by_timing[-count:]] = 1, 0
+    label[level[:: 1 + len(level) // count]] = 0
+    notes.append(
+        f"Labels: none were given, so of the {len(falling):,} genes that fall, the {count:,} earliest stand in for "
+        f"direct targets, and the {count:,} latest for the rest, along with some genes that do not fall"
+    )
+    return label
+
+
+def assign_folds(label: np.ndarray) -> np.ndarray:
+    """A fold for each labelled gene, and -1 for the rest. They are not stratified, as that would read the labels."""
+    fold, labelled = np.full(len(label), -1, "int8"), np.flatnonzero(label != UNKNOWN)
+    fold[np.random.default_rng(0).permutation(labelled)] = np.arange(len(labelled)) % FOLDS
+    return fold

@@ -1,0 +1,106 @@
+"""`read_expression`: from any source of expression to features × samples."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from mirzoo.data.names import feature_evidence
+from mirzoo.data.reading.expression.annotated import from_anndata, from_h5ad, is_anndata
+from mirzoo.data.reading.expression.one_file import from_table, open_expression
+from mirzoo.data.reading.expression.sample_files import combine, files_in
+from mirzoo.data.reading.expression.table import Expression
+from mirzoo.data.tables import Source, Table, read_table
+from mirzoo.data.tables.files import kind_of
+from mirzoo.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+type ExpressionSource = Source | Sequence[str | os.PathLike[str]] | AnnData
+
+
+def read_expression(
+    source: ExpressionSource, *, samples_in: str | None = None, role: str = "expression"
+) -> pd.DataFrame:
+    """Read features × samples, with the file's own names and values.
+
+    `attrs["notes"]` says what was set aside, and `pd.DataFrame(attrs["samples"])` is what the file says about its
+    samples, as a GEO series matrix does.
+
+    Parameters
+    ----------
+    source
+        A file, a DataFrame or AnnData; or a folder, list or pattern (`counts/*.txt`) of files to set side by side.
+    samples_in
+        `"rows"` or `"columns"`; by default judged from the labels.
+    role
+        What to call a DataFrame in messages.
+    """
+    expression = load_expression(open_source(source, role), role, samples_in)
+    values = expression.values
+    values.attrs = {"notes": expression.notes, "samples": {}}
+    if values.columns.is_unique:
+        values.attrs["samples"] = expression.about_samples.set_axis(values.columns).to_dict()
+    return values
+
+
+def open_source(source: ExpressionSource, role: str) -> Table | ExpressionSource:
+    """The start of the table, if the source is one table; otherwise the source itself."""
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.is_dir() or _is_pattern(path) or kind_of(path) == "anndata":
+            return path
+    return source if is_anndata(source) or isinstance(source, list | tuple) else open_expression(source, role)
+
+
+def load_expression(
+    source: Table | ExpressionSource, role: str, samples_in: str | None = None, sheet: Table | None = None
+) -> Expression:
+    """Read what `open_source` returned. `sheet` may say which file is which sample."""
+    if samples_in not in (None, "rows", "columns"):
+        raise InputError(f"`samples_in` is {samples_in!r}. Choose 'rows' or 'columns'.")
+    if isinstance(source, Table):
+        return _with_samples_in_columns(from_table(source), source.label, samples_in)
+    if is_anndata(source):
+        return from_anndata(source, f"The {role} AnnData")
+    if isinstance(source, Path) and source.is_file():
+        return from_h5ad(source)
+
+    notes: list[str] = []
+    paths, sheets = [], [] if sheet is None else [sheet]
+    for item in source if isinstance(source, list | tuple) else [source]:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(f"A list of {role} tables must hold paths, not {type(item).__name__}. Join them first.")
+        if (path := Path(item).expanduser()).is_dir():
+            paths += files_in(path, role, notes)
+            beside = sorted([*path.glob("gdc_sample_sheet*"), *path.absolute().parent.glob("gdc_sample_sheet*")])
+            sheets += [read_table(found, "sample") for found in beside]
+        else:
+            paths += sorted(map(Path, glob.glob(str(path)))) if _is_pattern(path) else [path]  # noqa: PTH207
+    if not paths:
+        raise InputError(f"There is no {role} file in {str(source)!r}. Check the path.")
+    return combine(paths, lambda path: load_expression(open_source(path, role), role, samples_in), sheets, notes)
+
+
+def _is_pattern(path: Path) -> bool:
+    return "*" in str(path) and not path.exists()
+
+
+def _with_samples_in_columns(expression: Expression, label: str, samples_in: str | None) -> Expression:
+    values = expression.values
+    if samples_in is None:
+        across, down = feature_evidence(values.columns), feature_evidence(values.index)
+        samples_in = "rows" if across > down and (down < 1) and (values.shape[1] > 1 or across > 1) else "columns"
+    if samples_in == "columns" and expression.named_samples:
+        return expression
+    numbered = "" if expression.named_samples else ", and have no names, so are numbered"
+    expression.notes.append(f"{label}: the samples are in rows{numbered}")
+    return expression.turned()

@@ -1,0 +1,1 @@
+"""What the `robust` model observes: adjusted associations, measured against a background."""

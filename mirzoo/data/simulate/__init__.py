@@ -1,0 +1,1 @@
+"""Studies with known truth: one simulator a file."""
