@@ -1,8 +1,12 @@
 """The errors that a user can act on. The command prints them without a traceback."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import islice
 from numbers import Integral
+from types import ModuleType
+
+_EXTRAS = {"anndata": "anndata", "distributed": '"dask[distributed]"'}  # what pip calls each optional module
 
 
 class InputError(ValueError):
@@ -27,3 +31,13 @@ def require_count(name: str, count: object, least: int = 1, most: int | None = N
     if not isinstance(count, Integral) or int(count) < least or (most is not None and int(count) > most):
         allowed = f", {least} or more" if most is None else f" from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number{allowed}, not {count!r}.")
+
+
+def import_extra(module: str, purpose: str) -> ModuleType:
+    """An optional library. `purpose` begins the message where it is missing, as in "Reading cells.h5ad"."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs an optional library ({error}). Install it with: pip install {_EXTRAS[module]}"
+        ) from error
