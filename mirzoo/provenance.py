@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 FORMAT_VERSION = 1
+_WHERE_IT_RUNS = ("cores", "executor")  # they change no result
 
 
 @cache
@@ -30,27 +31,35 @@ def record_notes(built: Any, notes: Iterable[str]) -> None:
     record_of(built)["model_notes"] = json.dumps(list(notes))
 
 
+def docstring_entries(docstring: str, title: str) -> list[str]:
+    """The entries of a NumPy-style section. Each is a line with the indented ones that follow it."""
+    section = re.search(rf"^{title}\n-+\n(.*?)(?=^\w[\w ]*\n-+$|\Z)", docstring, re.MULTILINE | re.DOTALL)
+    return re.split(r"\n(?=\S)", section[1].strip()) if section else []
+
+
 def described[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Let fits of this model or method record its name, its options and, from its docstring, what it is.
 
     The report's methods paragraph takes the docstring's first paragraph, and the entries of its `References` section.
+    In a file of `models/` or `methods/`, it also makes the function a built-in one: see `catalogue`.
     """
-    text, _, cited = (inspect.getdoc(function) or "").partition("References\n----------\n")
+    text = inspect.getdoc(function) or ""
     about: dict[str, Any] = {
         "name": getattr(function, "__name__", type(function).__name__),
         "module": getattr(function, "__module__", None) or "",
         "summary": " ".join(text.partition("\n\n")[0].split()),
-        "references": [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", cited) if entry.strip()],
+        "references": [" ".join(entry.split()) for entry in docstring_entries(text, "References")],
     }
 
     @wraps(function)
     def recording(*arguments: P.args, **options: P.kwargs) -> R:
         built: Any = function(*arguments, **options)
-        plain = {name: value for name, value in options.items() if isinstance(value, str | int | float)}
+        chosen = {name: value for name, value in options.items() if name not in _WHERE_IT_RUNS}
+        plain = {name: value for name, value in chosen.items() if isinstance(value, str | int | float)}
         place = record_of(built)
         built_on = json.loads(place.get("about", "{}")).get("references", [])
         references = list(dict.fromkeys([*about["references"], *built_on]))
-        others = [name for name, value in options.items() if name not in plain and value is not None]
+        others = [name for name, value in chosen.items() if name not in plain and value is not None]
         place["about"] = json.dumps(about | {"references": references, "options": plain, "other_options": others})
         return built
 

@@ -74,11 +74,13 @@ def decoy(study: Study, rng: np.random.Generator) -> Study:
 
 def chance_runs(
     study: Study, count: int, rng: np.random.Generator, covariates: str | None = None
-) -> list[Callable[[], Study]]:
-    """Up to `count` makers of studies in which only chance joins miRNAs and genes: `shuffled`, or else `dealt`."""
+) -> list[Callable[[Study], Study]]:
+    """Up to `count` changes of the study after which only chance joins miRNAs and genes: `shuffled`, or else `dealt`."""
     if study.changes is not None:
-        return [partial(dealt, study, each) for each in rng.spawn(count)]
-    return [partial(shuffled, study, order, covariates) for order in sample_orders(study, count, rng, covariates)]
+        return [partial(dealt, rng=each) for each in rng.spawn(count)]
+    return [
+        partial(shuffled, order=order, covariates=covariates) for order in sample_orders(study, count, rng, covariates)
+    ]
 
 
 def sample_orders(study: Study, count: int, rng: np.random.Generator, covariates: str | None = None) -> np.ndarray:

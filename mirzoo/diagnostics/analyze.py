@@ -12,8 +12,8 @@ import xarray as xr
 
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.controls import ModelFunction, ranking_engine, with_options
-from mirzoo.diagnostics.controls import controls as run_controls
+from mirzoo.diagnostics.controls import controls_of_fit
+from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.models.robust import robust
@@ -32,16 +32,18 @@ def analyze(
 ) -> xr.DataTree:
     """Fit a model and run its controls, so that `edges`, `groups` and `mirnas` have q-values. `summarize` reads it out.
 
-    `shuffles` goes to `controls`, the options of `fit` (`engine`, `draws`, `cores`, ...) go there, and all others
+    `shuffles` goes to `controls`, the options of `fit` (`engine`, `draws`, `executor`, ...) go there, and all others
     (`priors`, `covariates`, `factors`, ...) go to the model function. The fit keeps the study's reading notes, as a
     JSON list in `attrs["notes"]`.
     """
     fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
     build = with_options(model, options)
-    if "seed" in inspect.signature(build).parameters.keys() - build.keywords.keys():
+    takes = inspect.signature(build).parameters.keys() - build.keywords.keys()
+    if "seed" in takes:
         build = partial(build, seed=seed)
-    built = build(study)
-    if isinstance(built, xr.DataTree) and (unused := sorted(fit_options.keys() - {"cores", "progress"})):
+    where = {name: fit_options[name] for name in ("cores", "executor") if name in fit_options}
+    built = build(study, **{name: where[name] for name in takes & where.keys()})  # a method that runs in parallel
+    if isinstance(built, xr.DataTree) and (unused := sorted(fit_options.keys() - {*where, "progress"})):
         raise InputError(
             f"This method has no chains to run, so `{unused[0]}` (--{unused[0]}) does not apply. Leave it out."
         )
@@ -59,16 +61,10 @@ def analyze(
         result.attrs["covariate_warning"] = warning
     if controls and result.attrs.get("stopped") != "interrupted":
         seed = int(result.attrs.get("seed", 0)) if seed is None else seed
-        cores, progress = fit_options.get("cores"), fit_options.get("progress", True)
+        progress = fit_options.get("progress", True)
         try:
-            result["controls"] = run_controls(
-                build,
-                study,
-                shuffles=shuffles,
-                seed=seed,
-                engine=ranking_engine(built, result),
-                cores=cores,
-                progress=progress,
+            result["controls"] = controls_of_fit(
+                build, study, built, result, shuffles=shuffles, seed=seed, progress=progress, **where
             )
         except KeyboardInterrupt:
             warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)

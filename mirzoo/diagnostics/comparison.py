@@ -12,7 +12,7 @@ import pymc as pm
 import xarray as xr
 
 from mirzoo.diagnostics.calls import called
-from mirzoo.diagnostics.controls import READINGS, control_table
+from mirzoo.diagnostics.control_table import READINGS, control_table
 from mirzoo.diagnostics.edges import edges
 from mirzoo.diagnostics.estimates import CALL_LEVEL
 from mirzoo.diagnostics.evaluation import check_top, mean_of_top, top_weights

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,24 +15,17 @@ from mirzoo.data import scramble
 from mirzoo.data.candidates import TooManyPairsError
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.estimates import CALL_LEVEL, bayes_fdr, count_at_least
-from mirzoo.diagnostics.gene_controls import judges_genes, label_control_table, shuffled_labels
+from mirzoo.diagnostics.gene_controls import judges_genes, shuffled_labels
 from mirzoo.diagnostics.mirnas import lean
+from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.diagnostics.rivals import judges_pairs_alone, resolved_scores
 from mirzoo.errors import InputError, NothingLeftError, require_count
 from mirzoo.inference import quick_fit
-from mirzoo.inference.parallel import parallel_map, useful_cores
 from mirzoo.inference.progress import progress_bar
-from mirzoo.provenance import described, record_of
+from mirzoo.parallel import Executor, parallel_map, useful_cores
+from mirzoo.provenance import record_of
 
 SHUFFLES = 19
-READINGS = {
-    "negated": "miRNA values turned upside down; calls are co-expression",
-    "shuffled": "miRNA samples permuted; calls are chance",
-    "dealt": "fold changes dealt out again among similar genes; calls are chance",
-    "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
-}
-
-type ModelFunction = Callable[..., Any]
 
 
 class _Outcome(NamedTuple):
@@ -50,6 +42,7 @@ def controls(
     seed: int | None = 0,
     engine: str | None = None,
     cores: int | None = None,
+    executor: Executor | None = None,
     progress: bool = False,
     **options: Any,
 ) -> xr.Dataset:
@@ -66,38 +59,61 @@ def controls(
         By default 19 where the estimate is a mode, and 1 where it needs sampling.
     engine
         Makes the estimates in place of the cheapest: `"variational"` for the controls of a variational fit.
+    cores, executor
+        Where the runs go, each to one core: see `fit`.
     options
         Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
     """
+    build = with_options(model, options)
+    return _run(build, study, build(study), engine, shuffles, seed, cores, executor, progress)
+
+
+def controls_of_fit(
+    build: partial[Any],
+    study: Study,
+    built: Any,
+    fit: xr.DataTree,
+    *,
+    shuffles: int | None,
+    seed: int,
+    cores: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """The controls that suit this fit of `built`, which is what `build(study)` gave."""
+    return _run(build, study, built, ranking_engine(built, fit), shuffles, seed, cores, executor, progress)
+
+
+def _run(
+    build: partial[Any],
+    study: Study,
+    first: Any,
+    engine: str | None,
+    shuffles: int | None,
+    seed: int | None,
+    cores: int | None,
+    executor: Executor | None,
+    progress: bool,
+) -> xr.Dataset:
     if shuffles is not None:
         require_count("shuffles", shuffles)
-    build = with_options(model, options)
-    covariates = build.keywords.get("covariates")
-    rng, first = np.random.default_rng(seed), build(study)
+    rng, covariates = np.random.default_rng(seed), build.keywords.get("covariates")
     if judges_genes(first):
-        return shuffled_labels(first, partial(build, study), shuffles or SHUFFLES, seed, cores, progress)
+        return shuffled_labels(first, partial(build, study), shuffles or SHUFFLES, seed, cores, executor, progress)
 
-    def estimate(data: Study, seed: int) -> xr.DataTree:
-        built = first if data is study else build(data)
-        return built if isinstance(built, xr.DataTree) else quick_fit(built, seed=seed, engine=engine)
-
-    real = estimate(study, int(rng.integers(2**31)))
+    real = _estimate(first, int(rng.integers(2**31)), engine)
     try:
         _ = study.pairs
     except TooManyPairsError:  # the model took only some of the genes
         study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
     real_scores, real_lean = resolved_scores(real), lean(real)
     thresholds = -np.sort(-np.array(real_scores))
-
-    def outcome(fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]) -> _Outcome:
-        above = np.array([count_at_least(*both) for both in zip(scores, thresholds, strict=True)], np.int32)
-        calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
-        return _Outcome(above, int(calls), lean(fit).reindex(real_lean.index, fill_value=0).to_numpy())
+    outcome = partial(_outcome, thresholds, real_lean.index)
 
     skipped = _not_applicable(study, real)
-    changes: dict[str, Callable[[], Study]] = {
-        "negated": partial(scramble.negated, study),
-        "decoy": partial(scramble.decoy, study, rng.spawn(1)[0]),
+    changes: dict[str, Callable[[Study], Study]] = {
+        "negated": scramble.negated,
+        "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
     }
     changes = {name: change for name, change in changes.items() if name not in skipped}
     if "mirrored_score" in real["edges"]:
@@ -111,20 +127,19 @@ def controls(
         )
     jobs = [*changes.values(), *by_chance]
 
+    seeds = rng.integers(2**31, size=len(jobs)).tolist()
+
+    def run(job: tuple[Callable[[Study], Study], int]) -> _Outcome:
+        try:
+            fit = _estimate(build(job[0](study)), job[1], engine)
+        except NothingLeftError:
+            return _Outcome(np.zeros(thresholds.shape, np.int32), 0, np.zeros(len(real_lean)))
+        return outcome(fit, resolved_scores(fit))
+
     with progress_bar("Controls", len(jobs), progress) as advance:
-
-        def run(job: tuple[Callable[[], Study], int]) -> _Outcome:
-            try:
-                fit = estimate(job[0](), job[1])
-            except NothingLeftError:
-                return _Outcome(np.zeros(thresholds.shape, np.int32), 0, np.zeros(len(real_lean)))
-            finally:
-                advance()
-            return outcome(fit, resolved_scores(fit))
-
-        seeds = rng.integers(2**31, size=len(jobs)).tolist()
-        cores = cores or useful_cores(thresholds.shape[1])
-        done = parallel_map(run, zip(jobs, seeds, strict=True), cores)
+        done = parallel_map(
+            run, zip(jobs, seeds, strict=True), cores or useful_cores(thresholds.shape[1]), executor, advance
+        )
 
     single = {"real": outcome(real, real_scores)} | dict(zip(changes, done, strict=False))
     if "mirrored_score" in real["edges"]:
@@ -148,26 +163,6 @@ def controls(
     return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
 
 
-def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
-    """A row for the real data and for each control, from a fit or `controls`: mean `calls`, `runs` and a `note`.
-
-    A classification of genes has `auc` in place of `calls`.
-    """
-    if isinstance(result, xr.DataTree):
-        if "controls" not in result.children:
-            raise InputError("This fit holds no controls. `analyze` makes a fit that does.")
-        result = result["controls"].to_dataset()
-    if "real_calls" not in result:
-        return label_control_table(result)
-    rows = []
-    for name, reading in {"real": f"calls at {result.attrs['counted_at']}", **READINGS}.items():
-        if (calls := result.get(f"{name}_calls")) is not None:
-            rows.append((name, float(calls.mean()), calls.size, reading))
-        elif why := result.attrs.get(f"{name}_skipped"):
-            rows.append((name, np.nan, 0, f"does not apply: {why}"))
-    return pd.DataFrame(rows, columns=["control", "calls", "runs", "note"])
-
-
 def ranking_engine(built: Any, fit: xr.DataTree) -> str | None:
     """The `engine` for the controls of this model's fit, or None for the cheapest, which ranks as any sampler does.
 
@@ -176,23 +171,16 @@ def ranking_engine(built: Any, fit: xr.DataTree) -> str | None:
     return fit.attrs["engine"] if "variational" in fit.children or "preset_engine" in record_of(built) else None
 
 
-def with_options(model: ModelFunction, options: dict[str, Any]) -> partial[Any]:
-    """The model function with those options that are not None, having checked that it takes them."""
-    if not callable(model):
-        raise InputError(
-            f"The model must be a function of the study, such as `mirzoo.models.robust`, not a {type(model).__name__}: "
-            "controls build it again on changed data."
-        )
-    given = {name: value for name, value in options.items() if value is not None}
-    try:
-        inspect.signature(model).bind_partial(None, **given)
-    except TypeError as error:
-        raise InputError(
-            f"The model {getattr(model, '__name__', model)!r} cannot be called with a study and {sorted(given)}: "
-            f"{error}. Leave the option out, or add it to the function."
-        ) from error
-    bound = partial(model, **given)
-    return partial(described(bound.func), *bound.args, **bound.keywords)
+def _estimate(built: Any, seed: int, engine: str | None) -> xr.DataTree:
+    return built if isinstance(built, xr.DataTree) else quick_fit(built, seed=seed, engine=engine)
+
+
+def _outcome(
+    thresholds: np.ndarray, mirnas: pd.Index, fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]
+) -> _Outcome:
+    above = np.array([count_at_least(*both) for both in zip(scores, thresholds, strict=True)], np.int32)
+    calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
+    return _Outcome(above, int(calls), lean(fit).reindex(mirnas, fill_value=0).to_numpy())
 
 
 def _own_calls(fit: xr.DataTree, score: np.ndarray) -> int:

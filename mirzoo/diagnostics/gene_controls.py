@@ -14,9 +14,9 @@ from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import FEWEST_OF_A_CLASS, UNKNOWN
 from mirzoo.diagnostics.genes import auc
 from mirzoo.inference.labelled import LabelledGraph
-from mirzoo.inference.parallel import parallel_map
 from mirzoo.inference.progress import progress_bar
 from mirzoo.methods.discriminants import Predictor
+from mirzoo.parallel import Executor, parallel_map
 
 _FOLDS, _ENOUGH_SCORED, _MOST_LABELS = 5, 100, 2500
 
@@ -32,7 +32,13 @@ def model_predictor(graph: LabelledGraph) -> Predictor:
 
 
 def shuffled_labels(
-    built: Any, relabel: Callable[..., Any], shuffles: int, seed: int | None, cores: int | None, progress: bool
+    built: Any,
+    relabel: Callable[..., Any],
+    shuffles: int,
+    seed: int | None,
+    cores: int | None,
+    executor: Executor | None,
+    progress: bool,
 ) -> xr.Dataset:
     """The held-out AUC with the real labels, and after each shuffle. `relabel` runs a method again with other labels.
 
@@ -56,13 +62,8 @@ def shuffled_labels(
     rng = np.random.default_rng(seed)
     labellings = [label, *(_shuffled(label, rng) for _ in range(shuffles))]
     with progress_bar("Shuffling the labels", len(labellings), progress) as advance:
-
-        def run(job: tuple[np.ndarray, np.random.Generator]) -> float:
-            found = _held_out_auc(predict, *job)
-            advance()
-            return found
-
-        real, *shuffled = parallel_map(run, zip(labellings, rng.spawn(len(labellings)), strict=True), cores or 1)
+        jobs = zip(labellings, rng.spawn(len(labellings)), strict=True)
+        real, *shuffled = parallel_map(lambda job: _held_out_auc(predict, *job), jobs, cores or 1, executor, advance)
     return xr.Dataset({"real_auc": real, "shuffled_auc": ("shuffle", shuffled)})
 
 
@@ -89,21 +90,3 @@ def _held_out_auc(predict: Predictor, label: np.ndarray, rng: np.random.Generato
         if min(np.sum(scored == 0), np.sum(scored == 1)) >= _ENOUGH_SCORED / 2:
             break
     return auc(score, scored)
-
-
-def label_control_table(controls: xr.Dataset) -> pd.DataFrame:
-    """The rows `real` and `shuffled`: mean `auc`, `runs` and a `note`."""
-    if reason := controls.attrs.get("labels_skipped"):
-        rows = [(name, np.nan, 0, f"does not apply: {reason}") for name in ("real", "shuffled")]
-    else:
-        real, shuffled = controls["real_auc"].item(), controls["shuffled_auc"].to_numpy()
-        rows = [
-            ("real", real, 1, "AUC on held-out labels"),
-            (
-                "shuffled",
-                shuffled.mean(),
-                len(shuffled),
-                f"labels permuted; {np.sum(shuffled >= real)} runs did as well",
-            ),
-        ]
-    return pd.DataFrame(rows, columns=["control", "auc", "runs", "note"])

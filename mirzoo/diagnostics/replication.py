@@ -14,6 +14,7 @@ from mirzoo.data.tables import Source
 from mirzoo.diagnostics.evaluation import evaluate
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
+from mirzoo.parallel import Executor, parallel_map, useful_cores
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -28,6 +29,8 @@ def replicate(
     validated: Source | None = None,
     covariates: str | None = None,
     top: float = 0.02,
+    cores: int | None = None,
+    executor: Executor | None = None,
     **model_options: Any,
 ) -> pd.DataFrame:
     """Fit a random half of the samples and `evaluate` in the other half; return the mean table over `splits`.
@@ -45,11 +48,14 @@ def replicate(
         model_options["covariates"] = covariates
     units = blocks(study, covariates)
     units = np.arange(len(names)) if units is None else units
-    tables = []
-    for rng in np.random.default_rng(seed).spawn(splits):
+
+    def split(rng: np.random.Generator) -> pd.DataFrame:
         fitted = rng.permutation(units.max() + 1)[units] % 2 == 0
         fit = quick_fit(model(study.subset(samples=names[fitted]), **model_options), seed=int(rng.integers(2**31)))
         held_out = study.subset(samples=names[~fitted])
-        tables.append(evaluate(fit, validated, held_out=held_out, covariates=covariates, top=top))
+        return evaluate(fit, validated, held_out=held_out, covariates=covariates, top=top)
+
+    generators = np.random.default_rng(seed).spawn(splits)
+    tables = parallel_map(split, generators, cores or useful_cores(len(study.pairs)), executor)
     by_method = pd.concat(tables).groupby("method", sort=False)
     return by_method.mean().assign(held_out_z_sd=by_method["held_out_z"].std())

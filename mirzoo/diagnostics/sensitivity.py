@@ -12,17 +12,17 @@ import pymc as pm
 import xarray as xr
 
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.controls import ModelFunction, ranking_engine, with_options
-from mirzoo.diagnostics.controls import controls as run_controls
+from mirzoo.diagnostics.controls import controls_of_fit
 from mirzoo.diagnostics.edges import edges
 from mirzoo.diagnostics.estimates import CALL_LEVEL
+from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.diagnostics.power_scaling import power_scaling
 from mirzoo.diagnostics.verdict import diagnose
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
-from mirzoo.inference.parallel import parallel_map
 from mirzoo.inference.progress import progress_bar
 from mirzoo.models.priors import Prior, label
+from mirzoo.parallel import Executor, parallel_map
 
 MOST_FITS = 200
 _RESULT_NAMES = ("probability", "score", "fdr", "slope", "n_calls", "converged", "power_scaling", "prior")
@@ -41,6 +41,7 @@ def sensitivity(
     shuffles: int | None = None,
     seed: int | None = 0,
     cores: int | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     **fit_options: Any,
 ) -> xr.Dataset:
@@ -61,6 +62,8 @@ def sensitivity(
         Adds the dimension `left_out`: no source's scores, then each one's in turn. The candidates stay the same.
     controls, shuffles
         Run the negative controls for each fit, so that `fdr` is `q_value` and not the model's own `bayes_fdr`.
+    cores, executor
+        Where the fits run, each on one core: see `fit`.
     fit_options
         Passed to `fit`.
     """
@@ -97,26 +100,24 @@ def sensitivity(
             raise InputError("A method has no priors to vary. Give a model, such as `mirzoo.models.robust`.")
         return build, data, built
 
-    # All are built first, so that a wrong prior is reported before any time is spent.
-    jobs = [prepare(combination) for combination in itertools.product(*(axis.values() for axis in axes.values()))]
-    if "edge" not in jobs[0][2].coords:
+    def run(combination: tuple[Any, ...]) -> xr.Dataset:
+        build, data, built = prepare(combination)
+        result = fit(built, seed=seed, progress=False, **fit_options)
+        if result.attrs["stopped"] == "interrupted":
+            raise KeyboardInterrupt
+        if controls:
+            result["controls"] = controls_of_fit(build, data, built, result, shuffles=shuffles, seed=seed)
+        return _summary(built, result)
+
+    combinations = list(itertools.product(*(axis.values() for axis in axes.values())))
+    for combination in combinations:  # a wrong prior is reported before any time is spent
+        coords = set(prepare(combination)[2].coords)
+    if "edge" not in coords:
         raise InputError("`sensitivity` compares calls of pairs. For genes, fit with each prior and compare `genes`.")
-    if clash := set(axes) & {*jobs[0][2].coords, *_RESULT_NAMES}:
+    if clash := set(axes) & {*coords, *_RESULT_NAMES}:
         raise InputError(f"The result needs the name {clash.pop()!r} for itself. Rename that prior in the model.")
     with progress_bar(f"Fitting {n_fits} versions of the model", n_fits, progress) as advance:
-
-        def run(job: tuple[ModelFunction, Study, pm.Model]) -> xr.Dataset:
-            build, data, built = job
-            result = fit(built, seed=seed, progress=False, **fit_options)
-            if result.attrs["stopped"] == "interrupted":
-                raise KeyboardInterrupt
-            if controls:
-                engine = ranking_engine(built, result)
-                result["controls"] = run_controls(build, data, shuffles=shuffles, seed=seed, engine=engine)
-            advance()
-            return _summary(built, result)
-
-        summaries = parallel_map(run, jobs, cores)
+        summaries = parallel_map(run, combinations, cores, executor, advance)
     return _on_grid(summaries, axes).assign_attrs(fdr="q_value" if controls else "bayes_fdr", seed=seed)
 
 

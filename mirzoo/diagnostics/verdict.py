@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.diagnostics import gene_summary
-from mirzoo.diagnostics.controls import control_table
+from mirzoo.diagnostics.control_table import control_table
 from mirzoo.diagnostics.estimates import CALL_LEVEL
 from mirzoo.diagnostics.rivals import judges_pairs_alone
 from mirzoo.inference.convergence import LARGE_MCSE, edge_figures, shortfalls, variable_table

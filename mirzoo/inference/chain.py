@@ -10,9 +10,9 @@ from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.lowering import sigmoid
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.later_effects import LaterEffects
-from mirzoo.inference.parallel import stop_requested
 from mirzoo.inference.running import BatchMeans, Thinned, compact
 from mirzoo.inference.slope_draws import SlopeDraws
+from mirzoo.parallel import stop_requested
 
 _MOST_TRACED = 32  # scalars; with the totals, what fits into one of ArviZ's figures
 _MOST_KEPT = 250  # thinned draws a chain

@@ -18,10 +18,10 @@ from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.gene_summary import summarize_genes
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.labelled import LabelledGraph
-from mirzoo.inference.parallel import parallel_map, single_threaded_blas, useful_cores
 from mirzoo.inference.progress import progress_bar
 from mirzoo.inference.result import assemble, interim
 from mirzoo.inference.review import keep_for_review
+from mirzoo.parallel import Executor, Workers, single_threaded_blas, useful_cores
 
 _log = logging.getLogger("mirzoo")
 
@@ -40,6 +40,7 @@ def fit(
     tune: int | None = None,
     chains: int = 4,
     cores: int | None = None,
+    executor: Executor | None = None,
     max_draws: int | None = None,
     keep: int | None = None,
     progress: bool = True,
@@ -49,13 +50,15 @@ def fit(
     Parameters
     ----------
     seed
-        The same seed gives the same fit, on any number of cores. The fit records the seed, given or not.
+        The same seed gives the same fit, on any number of cores or workers. The fit records the seed, given or not.
     engine
         One of `mirzoo.inference.engines.NAMES`, such as `"variational"`, `"blackjax"`, `"mode"` or `"pymc"`.
     draws
         Draws a chain. By default the chains run until they converge or reach `max_draws`.
     tune
         Warm-up steps a chain, which are not kept.
+    executor
+        Runs the chains in place of threads: any `concurrent.futures` executor, or a dask `Client`.
     keep
         Complete draws to keep from each chain, for predictive checks. By default up to 250, fewer for large models.
     """
@@ -67,9 +70,9 @@ def fit(
             _log.warning(f"Using {chosen.description}, which is general but slower: {next(iter(refusals.values()))}.")
         if draws and not chosen.samples:
             _log.warning(f"`draws` is not used: the engine {chosen.name!r} does not sample.")
-        result = _Run(chosen, refusals, seed, chains, tune, keep, cores, progress).finish(draws, max_draws)
+        result = _Run(chosen, refusals, seed, chains, tune, keep, cores, executor, progress).finish(draws, max_draws)
         if isinstance(chosen.graph, LabelledGraph):
-            result["genes"] = summarize_genes(chosen.graph, result, cores, progress)
+            result["genes"] = summarize_genes(chosen.graph, result, cores, executor, progress)
         found = result.children.get("variational")
         if found is not None and (found.attrs["warnings"] or not found.attrs["converged"]):
             _log.warning("The variational fit is doubtful. See `mirzoo.diagnose`.")
@@ -97,7 +100,7 @@ def quick_fit(model: pm.Model, *, seed: Seed = None, engine: str | None = None) 
     """The cheapest estimate of the edges' probabilities: at the mode if they sum out, otherwise from a short chain."""
 
     def run(chosen: Engine, refusals: dict[str, str]) -> xr.DataTree:
-        return _Run(chosen, refusals, seed, 1, _QUICK_TUNE, 1, 1, False).finish(_QUICK_DRAWS, None)
+        return _Run(chosen, refusals, seed, 1, _QUICK_TUNE, 1, 1, None, False).finish(_QUICK_DRAWS, None)
 
     with single_threaded_blas():
         graph = ModelGraph(model)
@@ -134,6 +137,7 @@ class _Run:
         tune: int | None,
         keep: int | None,
         cores: int | None,
+        executor: Executor | None,
         progress: bool,
     ) -> None:
         self._engine, self._refusals, self._seed, self._progress = engine, refusals, _seed_number(seed), progress
@@ -141,7 +145,8 @@ class _Run:
         seeds = np.random.SeedSequence(self._seed).spawn(n_chains if engine.samples else 1)
         storage = Storage(engine, len(seeds), keep)
         self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
-        self._cores = cores or useful_cores(max([engine.graph.n_edges, *map(np.size, engine.graph.example.values())]))
+        cores = cores or useful_cores(max([engine.graph.n_edges, *map(np.size, engine.graph.example.values())]))
+        self._workers = Workers(partial(_take_turn, engine, storage), cores, executor if engine.samples else None)
 
     def finish(self, draws: int | None, max_draws: int | None) -> xr.DataTree:
         engine, chains = self._engine, self._chains
@@ -181,11 +186,26 @@ class _Run:
 
     def _advance(self, steps: int, description: str) -> None:
         with progress_bar(description, steps * len(self._chains), self._progress) as report:
-            for start in range(0, steps, _TURN):
-                take_turn = partial(Chain.advance, steps=min(_TURN, steps - start), report=report)
-                self._chains = parallel_map(take_turn, self._chains, self._cores)
+            while steps:
+                if self._workers.are_remote:  # each turn sends the chains there and back, so turns grow longer
+                    turn = min(max(_TURN, self._chains[0].n_draws // 2), steps)
+                    turns, on_done = [(chain, turn, _silent) for chain in self._chains], partial(report, turn)
+                else:
+                    turn = min(_TURN, steps)
+                    turns, on_done = [(chain, turn, report) for chain in self._chains], None
+                self._chains, steps = self._workers.map(turns, on_done), steps - turn
         for chain in self._chains:
             chain.check_state()
+
+
+def _take_turn(engine: Engine, storage: Storage, turn: tuple[Chain, int, Callable[[], None]]) -> Chain:
+    """The first two are what the chains share. Given apart from the turn, they go to each worker only once."""
+    chain, steps, report = turn
+    return chain.advance(steps, report)
+
+
+def _silent() -> None:
+    pass
 
 
 def _with_draws(chains: Sequence[Chain]) -> list[Chain]:

@@ -10,15 +10,17 @@ from scipy.special import expit, log_expit
 from mirzoo.data.parker.labels import assign_folds
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.labelled import LabelledGraph
-from mirzoo.inference.parallel import parallel_map
 from mirzoo.inference.progress import progress_bar
 from mirzoo.inference.result import point_of
+from mirzoo.parallel import Executor, parallel_map
 
 _PAIRS_OF_DRAWS = 50
 _MOST_DRAWS = 1000
 
 
-def summarize_genes(graph: LabelledGraph, fit: xr.DataTree, cores: int | None, progress: bool) -> xr.Dataset:
+def summarize_genes(
+    graph: LabelledGraph, fit: xr.DataTree, cores: int | None, executor: Executor | None, progress: bool
+) -> xr.Dataset:
     """Unlabelled genes average over the fit's draws. Each fold of the others gets a refit without that fold's labels.
 
     A refit is the normal approximation around the mode, or just the mode if the fit is one.
@@ -32,14 +34,9 @@ def summarize_genes(graph: LabelledGraph, fit: xr.DataTree, cores: int | None, p
 
     members = [fold == each for each in range(fold.max() + 1)]
     with progress_bar("Refitting without each gene's own label", len(members), progress) as advance:
-
-        def refit(held_out: np.ndarray) -> bool:
-            blind = graph.relabelled(np.where(held_out, -1, graph.label))
-            moments[:, held_out] = _moments(graph, _near_mode(blind, sampled), held_out)
-            advance()
-            return blind.block() is None or blind.peak.found
-
-        found = parallel_map(refit, members, cores or 1)
+        refits = parallel_map(partial(_refit, graph, sampled), members, cores or 1, executor, advance)
+    for held_out, (own_moments, _) in zip(members, refits, strict=True):
+        moments[:, held_out] = own_moments
 
     log_on, log_off, mean, sd = moments
     columns = {"score": log_on - log_off, "probability": expit(log_on - log_off)}
@@ -51,8 +48,17 @@ def summarize_genes(graph: LabelledGraph, fit: xr.DataTree, cores: int | None, p
     return xr.Dataset(
         {name: ("gene", values) for name, values in columns.items()},
         {"gene": fit["constant_data"]["gene"]},
-        {**getattr(graph.model["label"].tag, "about", {}), "refits_without_mode": found.count(False)},
+        {
+            **getattr(graph.model["label"].tag, "about", {}),
+            "refits_without_mode": sum(not found for _, found in refits),
+        },
     )
+
+
+def _refit(graph: LabelledGraph, sampled: bool, held_out: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The held-out genes' moments, and whether a mode was found."""
+    blind = graph.relabelled(np.where(held_out, -1, graph.label))
+    return _moments(graph, _near_mode(blind, sampled), held_out), blind.block() is None or blind.peak.found
 
 
 def _near_mode(graph: LabelledGraph, sampled: bool) -> Iterable[Point]:

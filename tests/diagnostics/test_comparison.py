@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.diagnostics.controls import READINGS
+from mirzoo.diagnostics.control_table import READINGS
 from tests.diagnostics.fits import SCRIPT, synthetic
 from tests.problems import FIXED, QUIET, tiny_study
 

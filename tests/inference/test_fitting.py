@@ -13,7 +13,7 @@ import xarray as xr
 import mirzoo as mz
 from mirzoo.inference.chain import Chain
 from mirzoo.inference.engines.base import Sampler
-from mirzoo.inference.parallel import stop_requested
+from mirzoo.parallel import stop_requested
 from tests.exact import inclusion, log_evidence
 from tests.problems import FIXED, QUIET, SCORES, X, Y, probabilities, tiny_study
 

@@ -12,7 +12,7 @@ from scipy.stats import mannwhitneyu
 
 from mirzoo.data.study import Study
 from mirzoo.data.validation import MIN_SAMPLES
-from mirzoo.diagnostics.controls import ModelFunction
+from mirzoo.diagnostics.model_functions import ModelFunction
 from mirzoo.diagnostics.papers.genmir.scoring import rescore
 from mirzoo.diagnostics.plots.style import COLOURS, new_figure, tidy
 from mirzoo.errors import InputError, examples, require_count

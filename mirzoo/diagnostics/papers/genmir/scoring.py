@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.controls import ModelFunction, with_options
+from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
-from mirzoo.inference.parallel import parallel_map, useful_cores
 from mirzoo.inference.progress import progress_bar
+from mirzoo.parallel import parallel_map, useful_cores
 
 
 def scores(fit: xr.DataTree) -> pd.Series:
@@ -43,9 +43,7 @@ def rescore(
     with progress_bar(f"Fitting {len(changes)} versions of the study", len(changes), progress) as advance:
 
         def run(job: tuple[Callable[[], Study], int]) -> pd.Series:
-            fit = quick_fit(build(job[0]()), seed=job[1], engine=engine)
-            advance()
-            return scores(fit)
+            return scores(quick_fit(build(job[0]()), seed=job[1], engine=engine))
 
         seeds = rng.integers(2**31, size=len(changes)).tolist()
-        return parallel_map(run, zip(changes, seeds, strict=True), useful_cores(len(study.pairs)))
+        return parallel_map(run, zip(changes, seeds, strict=True), useful_cores(len(study.pairs)), on_done=advance)

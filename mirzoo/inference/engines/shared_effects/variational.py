@@ -14,7 +14,7 @@ from mirzoo.inference.engines.shared_effects.form import Form, Reader
 from mirzoo.inference.engines.shared_effects.frozen import Frozen, mean_field_terms
 from mirzoo.inference.engines.variational import Approximation
 from mirzoo.inference.kernels import shared_effects as kernels
-from mirzoo.inference.parallel import stop_requested
+from mirzoo.parallel import stop_requested
 
 MOST_ITERATIONS, _TOLERANCE = 1000, 1e-8
 _FIRST_EFFECT = 0.05  # the paper's

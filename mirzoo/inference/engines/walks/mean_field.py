@@ -18,7 +18,7 @@ from mirzoo.inference.engines.walks.conditionals import CommonScale, Conditional
 from mirzoo.inference.engines.walks.form import LAYERS, EffectPrior, Form, has_walks
 from mirzoo.inference.engines.walks.steps import Moments
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.parallel import stop_requested
+from mirzoo.parallel import stop_requested
 
 MOST_ITERATIONS = 200  # as in the paper
 TOLERANCE = 1e-6  # the rise of the bound in an iteration, for each measured value

@@ -1,0 +1,30 @@
+"""A model or a method as a function of the study, so that it can be built again on changed data."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mirzoo.errors import InputError
+from mirzoo.provenance import described
+
+type ModelFunction = Callable[..., Any]
+
+
+def with_options(model: ModelFunction, options: dict[str, Any]) -> "partial[Any]":
+    """The model function with those options that are not None, having checked that it takes them."""
+    if not callable(model):
+        raise InputError(
+            f"The model must be a function of the study, such as `mirzoo.models.robust`, not a {type(model).__name__}: "
+            "controls build it again on changed data."
+        )
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        inspect.signature(model).bind_partial(None, **given)
+    except TypeError as error:
+        raise InputError(
+            f"The model {getattr(model, '__name__', model)!r} cannot be called with a study and {sorted(given)}: "
+            f"{error}. Leave the option out, or add it to the function."
+        ) from error
+    bound = partial(model, **given)
+    return partial(described(bound.func), *bound.args, **bound.keywords)
