@@ -20,7 +20,7 @@ from mirzoo.diagnostics.mirnas import mirnas
 from mirzoo.diagnostics.profiles import target_names
 from mirzoo.diagnostics.workbook import legible, write_workbook
 from mirzoo.errors import InputError
-from mirzoo.inference.files import whole_file
+from mirzoo.whole_files import whole_file
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -1,8 +1,7 @@
 """Fits any `pm.Model` that was opened with `study.model()`. Nothing here knows a model by name."""
 
-from mirzoo.inference.files import load, save
 from mirzoo.inference.fitting import fit, quick_fit
 from mirzoo.inference.result import draws
 from mirzoo.inference.steps import AddDeleteSwapStep, NetworkStep, SweepStep
 
-__all__ = ["AddDeleteSwapStep", "NetworkStep", "SweepStep", "draws", "fit", "load", "quick_fit", "save"]
+__all__ = ["AddDeleteSwapStep", "NetworkStep", "SweepStep", "draws", "fit", "quick_fit"]

@@ -10,7 +10,7 @@ import xarray as xr
 
 from mirzoo.diagnostics.report.results import fingerprint
 from mirzoo.errors import InputError
-from mirzoo.inference.files import whole_file
+from mirzoo.whole_files import whole_file
 
 
 def keep_evaluation(fit: xr.DataTree, table: pd.DataFrame, folder: Path, command: str) -> Path:

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mirzoo.diagnostics.report import cards, explorer, opening, record, sections
 from mirzoo.diagnostics.report.results import Results, fingerprint
 from mirzoo.errors import InputError
-from mirzoo.inference.files import whole_file
+from mirzoo.whole_files import whole_file
 
 
 def report(

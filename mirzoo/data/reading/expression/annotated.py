@@ -11,7 +11,7 @@ import pandas as pd
 from mirzoo.data.reading.expression.table import Expression
 from mirzoo.data.tables.files import parsing
 from mirzoo.data.tables.limits import check_size
-from mirzoo.errors import InputError
+from mirzoo.errors import InputError, import_extra
 
 
 def is_anndata(source: object) -> bool:
@@ -19,12 +19,9 @@ def is_anndata(source: object) -> bool:
 
 
 def from_h5ad(path: Path) -> Expression:
-    try:
-        from anndata import read_h5ad
-    except ImportError as error:
-        raise InputError(f"Reading {path} needs anndata. Install it with `pip install anndata`.") from error
+    anndata = import_extra("anndata", f"Reading {path}")
     with parsing(path, "AnnData"):
-        data = read_h5ad(path, backed="r")
+        data = anndata.read_h5ad(path, backed="r")
         try:
             return from_anndata(data, str(path))
         finally:
