@@ -1,15 +1,20 @@
 """The list of commands."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
+from mirzoo.cli.check import check
 from mirzoo.cli.compare import compare
 from mirzoo.cli.console import RememberingGroup
 from mirzoo.cli.curves import curves
 from mirzoo.cli.demo import demo
 from mirzoo.cli.enrich import enrich
 from mirzoo.cli.evaluate import evaluate
-from mirzoo.cli.fit import check, fit
-from mirzoo.cli.report import export, report
+from mirzoo.cli.export import export
+from mirzoo.cli.fit import fit
+from mirzoo.cli.report import report
 from mirzoo.cli.sensitivity import sensitivity
 
 app = typer.Typer(
@@ -19,5 +24,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"mirzoo {version('mirzoo')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _own_options(
+    _: Annotated[bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)] = False,
+) -> None:
+    pass
+
+
 for command in (demo, check, fit, curves, sensitivity, evaluate, enrich, compare, report, export):
     app.command()(command)

@@ -1,4 +1,4 @@
-"""The command that looks for a fit's calls in gene sets."""
+"""`mirzoo enrich`: a fit's calls in gene sets."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +7,7 @@ from typer import Option, echo
 
 import mirzoo as mz
 from mirzoo.cli.console import plain_messages
-from mirzoo.cli.options import GeneMap
-from mirzoo.cli.report import SavedFit, fit_file
+from mirzoo.cli.options import BestPairs, Fdr, GeneMap, SavedFit, fit_file
 from mirzoo.cli.results import write_csv
 
 _LEVEL, _SETS_SHOWN, _GENES_WIDTH = 0.05, 20, 50
@@ -18,14 +17,15 @@ _LEVEL, _SETS_SHOWN, _GENES_WIDTH = 0.05, 20, 50
 def enrich(
     folder: SavedFit,
     gene_sets: Annotated[Path, Option(help="A GMT file, such as MSigDB's pathways.", metavar="FILE")],
-    fdr: Annotated[float, Option(help="The q-value up to which pairs are called.", metavar="Q")] = 0.1,
-    top: Annotated[int | None, Option(help="Take the best N pairs, called or not.", min=1, metavar="N")] = None,
+    fdr: Fdr = 0.1,
+    top: BestPairs = None,
     mirna: Annotated[str | None, Option(help="Count only this miRNA's pairs.", metavar="NAME")] = None,
     gene_map: GeneMap = None,
     csv: Annotated[bool, Option("--csv", help="Print the whole table as CSV.")] = False,
 ) -> None:
     """Say which gene sets hold more of a fit's called genes than chance would give them."""
-    table = mz.enrichment(mz.load(fit_file(folder)), gene_sets, fdr=fdr, top=top, mirna=mirna, gene_map=gene_map)
+    fit = mz.load(fit_file(folder))
+    table = mz.enrichment(fit, gene_sets, fdr=fdr, top=top, mirna=mirna, gene_map=gene_map)
     if csv:
         echo(write_csv(table), nl=False)
     else:

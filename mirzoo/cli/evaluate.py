@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Option, echo
 
 import mirzoo as mz
-from mirzoo.cli.console import plain_messages
-from mirzoo.cli.options import Aliases, GeneMap, Scale, Species, in_panel
-from mirzoo.cli.report import SavedFit, fit_file, keep_for_report
+from mirzoo.cli.console import plain_messages, tell, typed_command
+from mirzoo.cli.options import Aliases, GeneMap, SavedFit, Scale, Species, Top, fit_file, in_panel
 from mirzoo.cli.results import write_csv
 from mirzoo.errors import InputError
 
@@ -22,7 +21,7 @@ def evaluate(
         Path | None, Option(help="Known targets: columns mirna and gene, or labels.", metavar="FILE")
     ] = None,
     strong_only: Annotated[bool, Option("--strong-only", help="Count only pairs with strong evidence.")] = False,
-    top: Annotated[float, Option(help="How many pairs are the top: a share, or a number.")] = 0.02,
+    top: Top = 0.02,
     csv: Annotated[bool, Option("--csv", help="Print the table as CSV.")] = False,
     species: Species = None,
     aliases: Aliases = None,
@@ -31,8 +30,8 @@ def evaluate(
     held_out_mirna: Annotated[Path | None, holding_out("Their miRNA expression.", metavar="FILE")] = None,
     held_out_samples: Annotated[Path | None, holding_out("Their sample table.", metavar="FILE")] = None,
     covariates: Annotated[str | None, holding_out("Its columns to adjust for.", metavar="FORMULA")] = None,
-    mrna_scale: Annotated[Scale, holding_out("What the gene values are.")] = Scale.auto,
-    mirna_scale: Annotated[Scale, holding_out("What the miRNA values are.")] = Scale.auto,
+    mrna_scale: Annotated[Scale, holding_out("What the gene values are.")] = "auto",
+    mirna_scale: Annotated[Scale, holding_out("What the miRNA values are.")] = "auto",
 ) -> None:
     """Score a fit's ranking, beside simple baselines, against validated pairs or held-out samples."""
     held_out = None
@@ -60,4 +59,12 @@ def evaluate(
         echo(table.rename_axis(None).to_string(float_format="%.3f", na_rep="-") + "\n")
     for note in [*table.attrs["notes"], *(f"Held out: {note}" for note in (held_out.notes if held_out else ()))]:
         echo(note, err=csv)
-    keep_for_report(result, table, folder)
+
+    from mirzoo.diagnostics.report.folder import keep_evaluation
+
+    try:
+        path = keep_evaluation(result, table, fit_file(folder).parent, typed_command())
+    except OSError as error:  # the table has been printed, so a read-only folder is no error
+        tell(f"Warning: the result could not be kept for the report. {error.strerror}")
+    else:
+        tell(f"Wrote {path}, which `mirzoo report` adds to the report.")

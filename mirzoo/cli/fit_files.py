@@ -17,16 +17,13 @@ if TYPE_CHECKING:
 
 PAIR_FILES = ("report.html", "edges.csv", "mirnas.csv", "groups.csv", "summary.txt", FIT)
 GENE_FILES = ("report.html", "genes.csv", "summary.txt", FIT)
+NETWORK = "network.csv"
 
 
-def write_fit(result: xr.DataTree, summary: str, folder: Path) -> None:
-    from mirzoo.diagnostics.papers.chu.tables import has_network
-
-    tables = {"genes.csv": mz.genes}
-    if "edges" in result.children:
-        tables = {"edges.csv": mz.edges, "mirnas.csv": mz.mirnas, "groups.csv": mz.groups}
-    if has_network(result):
-        tables["network.csv"] = mz.papers.chu.network
+def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[str] = PAIR_FILES) -> None:
+    """Write the fit, the summary, the report and those tables that `names` lists."""
+    tables = {"edges.csv": mz.edges, "mirnas.csv": mz.mirnas, "groups.csv": mz.groups, "genes.csv": mz.genes}
+    tables = {name: table for name, table in (tables | {NETWORK: mz.papers.chu.network}).items() if name in names}
     result.attrs |= {"command": typed_command(), "tables": " ".join(tables)}
     mz.save(result, folder / FIT)
     for name, table in tables.items():

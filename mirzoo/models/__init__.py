@@ -1,12 +1,14 @@
-"""Model functions, `(study, ...) -> pm.Model`, and the pieces that a pasted copy of one needs."""
+"""Model functions, `(study, ...) -> pm.Model`, and the pieces that a pasted copy of one needs.
 
-from mirzoo.models.chu import chu
-from mirzoo.models.genmir import genmir
-from mirzoo.models.godsey import godsey
-from mirzoo.models.parker import parker
+Every `@described` function in a file of this folder is a model: `mirzoo.models.NAME`, and `--model NAME`.
+"""
+
+from mirzoo.catalogue import entries_in
 from mirzoo.models.priors import Prior, Priors
-from mirzoo.models.robust import robust
-from mirzoo.models.stingo import stingo
 from mirzoo.provenance import described
 
-__all__ = ["Prior", "Priors", "chu", "described", "genmir", "godsey", "parker", "robust", "stingo"]
+_MODELS = {entry.name: entry.function() for entry in entries_in("models")}
+globals().update(_MODELS)
+
+__all__ = ["Prior", "Priors", "described"]
+__all__ += _MODELS

@@ -1,7 +1,7 @@
 """GenMiR++, the model of Huang, Morris and Frey (2007)."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import pymc as pm
 
@@ -19,7 +19,7 @@ def genmir(
     study: Study,
     priors: Mapping[str, Any] | None = None,
     *,
-    preset: str | None = None,
+    preset: Literal["paper"] | None = None,
     baselines: bool = True,
     covariates: str | None = None,
     factors: int = 0,
@@ -32,8 +32,15 @@ def genmir(
     There, a gene that is low everywhere looks like a target. So, unless `baselines=False`, each gene has a `baseline`
     of its own, and a miRNA's mean level, whose zero is arbitrary on a log scale, counts by a learned `level_weight`.
 
-    `preset="paper"` has neither, sets negative miRNA values to 0, and fits by the paper's variational EM.
-    `covariates` is a formula, and `factors` a number of principal components to adjust for.
+    Parameters
+    ----------
+    preset
+        The model as it was published. It has no baselines, sets negative miRNA values to 0, and is fitted by the
+        paper's variational EM.
+    baselines
+        Whether each gene has a level of its own, as it has by default.
+    covariates, factors
+        A formula, and a number of principal components, to adjust for.
 
     References
     ----------

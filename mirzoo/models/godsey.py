@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from numbers import Real
 from textwrap import shorten
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,14 +31,14 @@ def godsey(
     study: Study,
     priors: Mapping[str, Any] | None = None,
     *,
-    order: Order | None = None,
+    order: str | Order | None = None,
     stage: str | None = None,
     time: str | None = None,
-    design: str = "I-O",
+    design: Literal["I-O", "G-O", "I-R"] = "I-O",
     technical_sd: float | None = None,
     mrna_spots: pd.DataFrame | None = None,
     mirna_spots: pd.DataFrame | None = None,
-    preset: str | None = None,
+    preset: Literal["paper"] | None = None,
 ) -> pm.Model:
     """From one stage to the next, a gene changes against the changes of its miRNAs (Godsey et al. 2012).
 
@@ -50,21 +50,23 @@ def godsey(
 
     Parameters
     ----------
-    order, stage
-        Which group of samples follows which, "IA>IIA>IIIA, IA>PCL", and the sample table's column with those labels.
+    order
+        Which group of samples follows which, such as "IA>IIA>IIIA, IA>PCL".
+    stage
+        The sample table's column with the labels of those groups, if several fit.
     time
-        A column of times, in place of both.
+        The sample table's column of times, such as 4h or day3. It takes the place of `order` and `stage`.
     design
-        "I-O": each sample follows all samples of the group before. "G-O": a group's samples are replicates of one
-        stage. "I-R": each sample follows all samples of the first group.
+        How samples follow stages. By default, "I-O", each sample follows all samples of the group before. "G-O": a
+        group's samples are replicates of one stage. "I-R": each sample follows all samples of the first group.
     technical_sd
         Measurement noise, as a share of a feature's sd. By default it is estimated from replicates, or else is 0.25.
         The miRNAs' is lowered if one has over 100 candidates.
     mrna_spots, mirna_spots
         Replicate spots, as rows with the same name. The study's own value is taken to be their mean.
     preset
-        "paper": quantile normalisation and the ANOVA filter, a distance for every two stages, estimated technical
-        noise, no shifts, normal effects, and the variational fit.
+        The model as it was published. It has quantile normalisation and the ANOVA filter, a distance for every two
+        stages, estimated technical noise, no shifts, normal effects, and the variational fit.
 
     References
     ----------

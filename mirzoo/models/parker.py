@@ -1,7 +1,7 @@
 """A Bayesian version of the curve classification of Parker and Wen (2009)."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -24,8 +24,8 @@ def parker(
     time: str | None = None,
     control: str | None = None,
     replicates: Iterable[str] = (),
-    spacing: str = "equal",
-    preset: str | None = None,
+    spacing: Literal["equal", "real"] = "equal",
+    preset: Literal["paper"] | None = None,
 ) -> pm.Model:
     """Direct targets of a miRNA and other genes each have a smooth mean curve of fold change over time, and a gene is
     its class's curve times an amplitude of its own, plus a correlated deviation with heavy tails.

@@ -25,8 +25,14 @@ def robust(
     u[e] ~ StudentT(null_df, shift[e], null_scale * sqrt(1 + (shift[e] / 3)²)),  shift = -active * sizes[size]
 
     `u` is the pair's partial correlation, standardised against genes that the miRNA is not predicted to target.
-    `covariates` is a formula over the sample table. `factors` is the number of hidden factors to adjust for.
     The study's experiment (a contrast, pairs, a perturbed miRNA, tables of fold changes) is taken into account.
+
+    Parameters
+    ----------
+    covariates
+        A formula over the sample table.
+    factors
+        The number of hidden factors to adjust for. By default it is chosen from the data.
 
     References
     ----------

@@ -1,7 +1,7 @@
 """The graphical model of Stingo et al. (2010)."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -31,20 +31,31 @@ def stingo(
     candidates: str | None = None,
     covariates: str | None = None,
     factors: int = 0,
-    preprocess: str = "center",
-    preset: str | None = None,
+    preprocess: Literal["center", "standardize", "none"] = "center",
+    preset: Literal["paper"] | None = None,
 ) -> pm.Model:
     """Each gene is a regression on a few miRNAs, and sequence scores say which are likely (Stingo et al. 2010).
 
     mrna[g, n] ~ Normal(-sum_m active[g, m] * effect[g, m] * mirna[m, n], noise[g])
 
-    With `time`, a column of the sample table, the effect at each later time t is `effect + varies[t] * offset[t]`.
+    With `time`, the effect at each later time t is `effect + varies[t] * offset[t]`.
     The paper writes r for `active`, β for `effect`, σ for `noise` squared, r′ for `varies` and β′ for `offset`.
+    The priors are the paper's.
 
-    `candidates` is "predicted" or "all". `covariates` is a formula, and `factors` a number of principal components to
-    adjust for. `preprocess` is "center", "standardize" or "none", which leaves the scores unscaled too. The priors are
-    the paper's; `preset="paper"` also pairs every miRNA with every gene that has any prediction, and leaves the
-    regressors of later times uncentred.
+    Parameters
+    ----------
+    time
+        The sample table's column of times, such as 4h or day3.
+    candidates
+        "predicted" or "all". By default the study's.
+    covariates, factors
+        A formula, and a number of principal components, to adjust for.
+    preprocess
+        What is done to each gene's and miRNA's values: by default they are centred. With "none" the scores stay
+        unscaled too.
+    preset
+        The model as it was published. It pairs every miRNA with every gene that has any prediction, and leaves the
+        regressors of later times uncentred.
 
     References
     ----------

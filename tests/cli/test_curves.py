@@ -52,7 +52,7 @@ def test_predictions_can_give_the_labels_to_a_method(folder, tmp_path, monkeypat
     [
         ([], "--subset library=polya"),
         (["--labels={}/labels.csv", "--predictions={}/pairs.csv"], "Give one of them"),
-        (["--model=svm"], "parker, npfda, lda"),
+        (["--model=svm"], "npfda"),
         (["--subset=library=polya", "--labels={}/absent.csv"], "absent.csv"),
     ],
     ids=["two series", "two kinds of label", "model", "missing file"],

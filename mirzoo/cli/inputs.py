@@ -1,0 +1,132 @@
+"""The options that describe a study of miRNAs and genes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import echo
+
+from mirzoo.cli.option_groups import OptionGroup
+from mirzoo.cli.options import (
+    Aliases,
+    GeneMap,
+    MrnaScale,
+    SamplesIn,
+    Scale,
+    Species,
+    Subset,
+    assignment,
+    in_panel,
+    modelling,
+    naming,
+    reading,
+)
+
+if TYPE_CHECKING:
+    from mirzoo.data.study import Study
+
+designing = in_panel("Experiment")
+
+
+@dataclass(frozen=True)
+class Inputs(OptionGroup):
+    """The options that describe a study."""
+
+    mrna: Annotated[
+        list[Path], reading("Gene expression: a table, or a folder with one file a sample. Repeatable.", metavar="FILE")
+    ]
+    mirna: Annotated[
+        list[Path] | None,
+        reading("miRNA expression of the same samples. Or both as DESeq2, edgeR or limma results.", metavar="FILE"),
+    ] = None
+    predictions: Annotated[
+        list[str] | None, reading("Predicted pairs, as FILE or NAME=FILE. Repeatable.", metavar="FILE")
+    ] = None
+    samples: Annotated[Path | None, reading("One row a sample, for groups and covariates.", metavar="FILE")] = None
+    subset: Subset = None
+    contrast: Annotated[
+        str | None, designing("Two groups of --samples, as COLUMN:TREATED:CONTROL.", metavar="GROUPS")
+    ] = None
+    paired_by: Annotated[
+        str | None, designing("Column of --samples that names pairs, such as patient.", metavar="COLUMN")
+    ] = None
+    perturbed: Annotated[
+        list[str] | None,
+        designing("In place of --mirna: the miRNA raised or lowered, as NAME:up or NAME:down.", metavar="MIRNA"),
+    ] = None
+    mrna_scale: MrnaScale = "auto"
+    mirna_scale: Annotated[Scale, reading("What the miRNA values are: log, counts, linear or ct.", metavar="SCALE")] = (
+        "auto"
+    )
+    protein: Annotated[Path | None, reading("Protein levels, named as the genes are.", metavar="FILE")] = None
+    protein_scale: Annotated[Scale, reading("What the protein values are: log, counts or linear.", metavar="SCALE")] = (
+        "auto"
+    )
+    samples_in: SamplesIn = None
+    species: Species = None
+    aliases: Aliases = None
+    families: Annotated[Path | None, naming("TargetScan's miR_Family_Info.txt.", metavar="FILE")] = None
+    gene_map: GeneMap = None
+    direction: Annotated[
+        list[str] | None, reading("Which scores are stronger: higher or lower. Repeatable.", metavar="SOURCE=WHICH")
+    ] = None
+    score_column: Annotated[list[str] | None, reading("A column that holds scores. Repeatable.", metavar="NAME")] = None
+    genes: Annotated[Path | None, reading("Ask only about these genes, one a line.", metavar="FILE")] = None
+    mirnas: Annotated[Path | None, reading("Ask only about these miRNAs, one a line.", metavar="FILE")] = None
+    candidates: Annotated[Literal["predicted", "all"], modelling("The pairs to judge.")] = "predicted"
+    covariates: Annotated[
+        str | None, modelling("Columns of --samples to adjust for, such as 'batch + sex'.", metavar="FORMULA")
+    ] = None
+
+    def files(self) -> list[Path]:
+        named = [_named_file(text) for text in self.predictions or []]
+        given = [*self.mrna, *(self.mirna or ()), self.protein, self.samples, self.genes, self.mirnas]
+        given += [self.aliases, self.families, self.gene_map]
+        given += [Path(item[1] if isinstance(item, tuple) else item) for item in named]
+        return [path.expanduser() for path in given if path]
+
+    def read_aloud(self, needs_pairs: bool = True) -> tuple["Study", str]:
+        """Read the study, print what it holds, and check that it can be fitted."""
+        from mirzoo.data.samples.covariates import describe_covariates
+
+        study = self._read()
+        if study.protein is None and (needs_pairs or len(study.mirna)):  # a network has a limit of its own
+            _ = study.pairs
+        echo(study)
+        covariates = describe_covariates(study, self.covariates)
+        echo(covariates)
+        return study, f"{study}\n{covariates}"
+
+    def _read(self) -> "Study":
+        from mirzoo.data import read_study
+        from mirzoo.data.tables import read_names
+
+        return read_study(
+            self.mrna,
+            self.mirna or None,
+            [_named_file(text) for text in self.predictions or []],
+            self.samples,
+            mrna_scale=self.mrna_scale,
+            mirna_scale=self.mirna_scale,
+            protein=self.protein,
+            protein_scale=self.protein_scale,
+            subset=self.subset or None,
+            contrast=self.contrast,
+            paired_by=self.paired_by,
+            perturbed=self.perturbed,
+            samples_in=self.samples_in,
+            species=self.species,
+            aliases=self.aliases,
+            families=self.families,
+            gene_map=self.gene_map,
+            directions=dict(assignment(text, "--direction", "energy=lower") for text in self.direction or []),
+            score_columns=self.score_column or (),
+            candidates=self.candidates,
+            genes=None if self.genes is None else read_names(self.genes),
+            mirnas=None if self.mirnas is None else read_names(self.mirnas),
+        )
+
+
+def _named_file(text: str) -> Path | tuple[str, Path]:
+    name, _, path = text.partition("=")
+    return (name, Path(path)) if name and path and not Path(text).exists() else Path(text)
