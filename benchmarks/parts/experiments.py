@@ -14,7 +14,7 @@ import mirzoo as mz
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.simulate.experiment import as_fold_changes
-from mirzoo.diagnostics.experiments import fold_change_baseline
+from mirzoo.diagnostics.evaluation.scoring import fold_change_baseline
 from mirzoo.methods.baselines import pearson
 
 MOST_FALSE, ENOUGH_CALLS, MOST_SEEDS = 0.15, 300, 50

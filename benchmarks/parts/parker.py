@@ -10,8 +10,8 @@ import pandas as pd
 from harness import data_folder, seconds, seeds
 
 import mirzoo as mz
+from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.gene_controls import model_predictor
-from mirzoo.diagnostics.genes import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.methods.discriminants import lda_predictor, npfda_predictor
 

@@ -19,7 +19,7 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a fit's results for Excel, Cytoscape (GraphML) or enrichment tools (GMT)."""
-    from mirzoo.diagnostics.exports import writer_of
+    from mirzoo.diagnostics.exports.formats import writer_of
 
     for path in files:  # before any is written
         require_free(path, overwrite)

@@ -14,11 +14,11 @@ from scipy.special import expit
 from mirzoo.data import scramble
 from mirzoo.data.candidates import TooManyPairsError
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.estimates import CALL_LEVEL, bayes_fdr, count_at_least
 from mirzoo.diagnostics.gene_controls import judges_genes, shuffled_labels
-from mirzoo.diagnostics.mirnas import lean
 from mirzoo.diagnostics.model_functions import ModelFunction, with_options
-from mirzoo.diagnostics.rivals import judges_pairs_alone, resolved_scores
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, bayes_fdr, count_at_least
+from mirzoo.diagnostics.tables.mirnas import lean
+from mirzoo.diagnostics.tables.rivals import judges_pairs_alone, resolved_scores
 from mirzoo.errors import InputError, NothingLeftError, require_count
 from mirzoo.inference import quick_fit
 from mirzoo.inference.progress import progress_bar

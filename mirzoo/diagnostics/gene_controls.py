@@ -12,7 +12,7 @@ import xarray as xr
 
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import FEWEST_OF_A_CLASS, UNKNOWN
-from mirzoo.diagnostics.genes import auc
+from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.inference.progress import progress_bar
 from mirzoo.methods.discriminants import Predictor

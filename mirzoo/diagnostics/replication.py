@@ -11,7 +11,7 @@ import pandas as pd
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, blocks
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
-from mirzoo.diagnostics.evaluation import evaluate
+from mirzoo.diagnostics.evaluation.scoring import evaluate
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
 from mirzoo.parallel import Executor, parallel_map, useful_cores

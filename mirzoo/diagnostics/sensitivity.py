@@ -13,11 +13,11 @@ import xarray as xr
 
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.controls import controls_of_fit
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.estimates import CALL_LEVEL
+from mirzoo.diagnostics.findings.verdict import diagnose
+from mirzoo.diagnostics.model_checks.power_scaling import power_scaling
 from mirzoo.diagnostics.model_functions import ModelFunction, with_options
-from mirzoo.diagnostics.power_scaling import power_scaling
-from mirzoo.diagnostics.verdict import diagnose
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.inference.progress import progress_bar

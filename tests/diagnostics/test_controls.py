@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import mirzoo as mz
 from mirzoo.diagnostics.controls import ranking_engine
-from mirzoo.diagnostics.estimates import q_values
+from mirzoo.diagnostics.tables.fdr import q_values
 
 
 def gullible(study, two_sided=0):

@@ -5,7 +5,7 @@ import xarray as xr
 from sklearn.metrics import roc_auc_score
 
 import mirzoo as mz
-from mirzoo.diagnostics.genes import auc
+from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.report import opening, record
 from mirzoo.diagnostics.report.results import Results
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import minimize
 
 from mirzoo.data import Study, read_study, read_validated
-from mirzoo.diagnostics.evaluation import average_precision
+from mirzoo.diagnostics.evaluation.measures import average_precision
 from mirzoo.methods.baselines import baselines
 
 NCI60 = Path(__file__).parents[3] / "shared" / "data" / "nci60"

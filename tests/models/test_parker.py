@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 import mirzoo as mz
 from mirzoo.data.parker.curves import time_curves
-from mirzoo.diagnostics.genes import auc
+from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.models import parker
 

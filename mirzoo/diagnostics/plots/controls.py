@@ -5,8 +5,6 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.estimates import CALL_LEVEL
 from mirzoo.diagnostics.plots.style import (
     BLUE,
     GREEN,
@@ -19,6 +17,8 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 
 _LINES = {"negated": (RED, "-."), "shuffled": (GREEN, ":"), "mirrored": (ORANGE, (0, (5, 1, 1, 1, 1, 1)))}
 _OTHER_LINE = PURPLE, (0, (1, 2))

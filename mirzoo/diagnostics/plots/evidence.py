@@ -12,7 +12,6 @@ from scipy.special import stdtrit
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.robust.factors import unit_rows
-from mirzoo.diagnostics.mirnas import mirnas as mirna_table
 from mirzoo.diagnostics.plots.style import (
     BLUE,
     GREY,
@@ -23,8 +22,9 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
-from mirzoo.diagnostics.profiles import adjusted, profiles, removed_directions
-from mirzoo.diagnostics.rivals import judges_pairs_alone
+from mirzoo.diagnostics.tables.mirnas import mirnas as mirna_table
+from mirzoo.diagnostics.tables.profiles import adjusted, profiles, removed_directions
+from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.errors import InputError, examples
 from mirzoo.inference import draws
 

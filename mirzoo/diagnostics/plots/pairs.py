@@ -9,9 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from mirzoo.diagnostics.calls import best, called
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.estimates import CALL_LEVEL
 from mirzoo.diagnostics.plots.style import (
     BLUE,
     COLOURS,
@@ -23,7 +20,10 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
-from mirzoo.diagnostics.profiles import (
+from mirzoo.diagnostics.tables.calls import best, called
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.profiles import (
     adjusted,
     profiles,
     removed_directions,

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
-from mirzoo.diagnostics.panel import Panel
+from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.plots.style import NothingToPlotError
 
 _MOST_ROWS, _MOST_CHARACTERS = 100, 300

@@ -10,8 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.data.experiment import Experiment
-from mirzoo.diagnostics.columns import meanings
-from mirzoo.diagnostics.profiles import (
+from mirzoo.diagnostics.report.cards import heading, is_number, is_rate
+from mirzoo.diagnostics.report.results import Results, counted
+from mirzoo.diagnostics.tables.columns import meanings
+from mirzoo.diagnostics.tables.profiles import (
     adjusted,
     profiles,
     removed_directions,
@@ -20,8 +22,6 @@ from mirzoo.diagnostics.profiles import (
     target_profiles,
     why_not_adjusted,
 )
-from mirzoo.diagnostics.report.cards import heading, is_number, is_rate
-from mirzoo.diagnostics.report.results import Results, counted
 
 MOST_CELLS = 1_000_000  # 5.3 MB
 MOST_VALUES = 1_000_000  # 2.7 MB

@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from mirzoo.data.trouble import CHECK
-from mirzoo.diagnostics import gene_summary
-from mirzoo.diagnostics.calls import called
-from mirzoo.diagnostics.estimates import CALL_LEVEL
-from mirzoo.diagnostics.experiments import remarks as design_remarks
-from mirzoo.diagnostics.profiles import target_names
+from mirzoo.diagnostics.findings import genes as gene_summary
+from mirzoo.diagnostics.findings.design import remarks as design_remarks
+from mirzoo.diagnostics.findings.summary import why_no_calls
+from mirzoo.diagnostics.findings.verdict import FAILED, Problem, judged_controls
 from mirzoo.diagnostics.report import cards
 from mirzoo.diagnostics.report.results import Results, counted
-from mirzoo.diagnostics.rivals import judges_pairs_alone
-from mirzoo.diagnostics.summary import why_no_calls
-from mirzoo.diagnostics.verdict import FAILED, Problem, judged_controls
+from mirzoo.diagnostics.tables.calls import called
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.profiles import target_names
+from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
 LEVEL = f"q ≤ {CALL_LEVEL:g}"
 _SHOWN = 8

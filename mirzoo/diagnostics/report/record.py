@@ -10,11 +10,11 @@ import pandas as pd
 
 import mirzoo as mz
 from mirzoo.data.experiment import Experiment
-from mirzoo.diagnostics.gene_summary import was_shuffled
+from mirzoo.diagnostics.findings.genes import was_shuffled
+from mirzoo.diagnostics.findings.summary import adjustments
 from mirzoo.diagnostics.report import cards
 from mirzoo.diagnostics.report.opening import LEVEL
 from mirzoo.diagnostics.report.results import Results, counted
-from mirzoo.diagnostics.summary import adjustments
 
 _PYMC = (
     "Abril-Pla O, Andreani V, Carroll C, et al. (2023). PyMC: a modern and comprehensive probabilistic programming "

@@ -10,12 +10,12 @@ from zlib import crc32
 import pandas as pd
 import xarray as xr
 
-from mirzoo.diagnostics.calls import called
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.genes import genes
-from mirzoo.diagnostics.groups import groups
-from mirzoo.diagnostics.mirnas import mirnas
-from mirzoo.diagnostics.verdict import Verdict, diagnose
+from mirzoo.diagnostics.findings.verdict import Verdict, diagnose
+from mirzoo.diagnostics.tables.calls import called
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.genes import genes
+from mirzoo.diagnostics.tables.groups import groups
+from mirzoo.diagnostics.tables.mirnas import mirnas
 from mirzoo.errors import InputError
 
 

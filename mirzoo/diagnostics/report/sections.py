@@ -12,18 +12,18 @@ import xarray as xr
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.diagnostics import papers
-from mirzoo.diagnostics.panel import Panel
+from mirzoo.diagnostics.findings.verdict import judged_controls
 from mirzoo.diagnostics.plots.chains import plot_agreement, plot_bound, plot_ranks, plot_traces
 from mirzoo.diagnostics.plots.checks import plot_evaluation, plot_posterior_predictive
 from mirzoo.diagnostics.plots.controls import plot_calls, plot_controls
 from mirzoo.diagnostics.plots.evidence import plot_shift, plot_sources
 from mirzoo.diagnostics.plots.pairs import plot_network
+from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.plots.priors import plot_sensitivity
 from mirzoo.diagnostics.report.cards import Card, cards
 from mirzoo.diagnostics.report.results import Results, counted
-from mirzoo.diagnostics.rivals import judges_pairs_alone
 from mirzoo.diagnostics.sensitivity import surviving_calls
-from mirzoo.diagnostics.verdict import judged_controls
+from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.inference.convergence import LEAST_ESS, MOST_R_HAT
 
 _MOST_FITS_DRAWN = 24

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import arrays
 
 import mirzoo as mz
 from mirzoo.data.trouble import CHECK
-from mirzoo.diagnostics.panel import Panel
+from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.report import cards, explorer
 from tests.diagnostics import fits
 from tests.problems import QUIET, tiny_study

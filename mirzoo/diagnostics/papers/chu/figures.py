@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from mirzoo.data.chu.network import LEVELS, MIRNA, MRNA, PROTEIN
-from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.chu.tables import LIKELY, has_network, level_overlap, likely_edges, network, support_of
+from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, new_figure, plain, tidy
 
 _MOST_REGULATORS, _MOST_ROWS, _MOST_POINTS, _MOST_DRAWN = 12, 20, 5000, 2

@@ -12,7 +12,7 @@ from scipy.stats import mannwhitneyu
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.plots.evidence import cumulative
 from mirzoo.diagnostics.plots.style import BLUE, GREY, RED, name_label, new_figure, tidy
-from mirzoo.diagnostics.profiles import profiles
+from mirzoo.diagnostics.tables.profiles import profiles
 from mirzoo.errors import InputError, examples
 
 type Mirnas = str | Sequence[str] | Mapping[str, str]

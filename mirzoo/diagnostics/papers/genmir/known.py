@@ -5,10 +5,10 @@ import xarray as xr
 from scipy.stats import hypergeom
 
 from mirzoo.data.tables import Source
-from mirzoo.diagnostics.calls import best, called
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.estimates import CALL_LEVEL
-from mirzoo.diagnostics.evaluation import is_validated
+from mirzoo.diagnostics.evaluation.scoring import is_validated
+from mirzoo.diagnostics.tables.calls import best, called
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.errors import InputError
 
 

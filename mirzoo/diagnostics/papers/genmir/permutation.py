@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from scipy.special import logit
 
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.estimates import CALL_LEVEL, count_at_least, posterior_mean, q_values
 from mirzoo.diagnostics.model_functions import ModelFunction
 from mirzoo.diagnostics.papers.genmir.scoring import rescore, scores
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, new_figure, tidy
-from mirzoo.diagnostics.profiles import adjusted, removed_directions
+from mirzoo.diagnostics.tables.contents import posterior_mean
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, count_at_least, q_values
+from mirzoo.diagnostics.tables.profiles import adjusted, removed_directions
 from mirzoo.errors import InputError, require_count
 from mirzoo.inference import draws
 from mirzoo.models.genmir import genmir

@@ -2,11 +2,11 @@
 
 import xarray as xr
 
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.mirnas import mirnas
-from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.genmir.expression import plot_rank_profiles, plot_shift
 from mirzoo.diagnostics.papers.genmir.permutation import permutation_test, plot_permutation_test
+from mirzoo.diagnostics.plots.panel import Panel
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.mirnas import mirnas
 
 _MOST_SHUFFLES, _FEWEST_SHUFFLES = 100, 3
 _BUDGET = 50_000_000  # shuffles × pairs × samples: about a second

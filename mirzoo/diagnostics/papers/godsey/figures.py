@@ -8,10 +8,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mirzoo.diagnostics.calls import best
-from mirzoo.diagnostics.edges import edges
 from mirzoo.diagnostics.papers.godsey.tables import trends
 from mirzoo.diagnostics.plots.style import BLUE, COLOURS, GREY, name_label, new_figure, tidy
+from mirzoo.diagnostics.tables.calls import best
+from mirzoo.diagnostics.tables.edges import edges
 
 _MOST_LABELS = 8
 _LINE_GAP = 0.07  # between the lines of a pair that several sources list, in nodes

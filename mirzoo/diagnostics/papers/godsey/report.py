@@ -2,9 +2,9 @@
 
 import xarray as xr
 
-from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.godsey.figures import plot_top_network, plot_trends
 from mirzoo.diagnostics.papers.godsey.tables import TRENDING, has_draws, score_weights, trends
+from mirzoo.diagnostics.plots.panel import Panel
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 40
 

@@ -7,9 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.data.tables import Source
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.enrichment import GeneSetSource, enrichment
-from mirzoo.diagnostics.evaluation import average_relative_rank, evaluate, is_validated
+from mirzoo.diagnostics.evaluation.enrichment import GeneSetSource, enrichment
+from mirzoo.diagnostics.evaluation.measures import average_relative_rank
+from mirzoo.diagnostics.evaluation.scoring import evaluate, is_validated
+from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.errors import InputError
 from mirzoo.inference import draws
 

@@ -11,8 +11,8 @@ from scipy.stats import binomtest
 
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.gene_controls import model_predictor
-from mirzoo.diagnostics.genes import auc
 from mirzoo.errors import InputError, examples
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.methods.discriminants import lda_predictor, npfda_predictor

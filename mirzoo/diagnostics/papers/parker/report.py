@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mirzoo.data.parker.curves import Curves
-from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.parker import curve_plots, score_plots
+from mirzoo.diagnostics.plots.panel import Panel
 
 if TYPE_CHECKING:
     import xarray as xr

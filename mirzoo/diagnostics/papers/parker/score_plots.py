@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import UNKNOWN
-from mirzoo.diagnostics.gene_summary import LIKELY
-from mirzoo.diagnostics.genes import auc
+from mirzoo.diagnostics.evaluation.measures import auc
+from mirzoo.diagnostics.findings.genes import LIKELY
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, require_labels, single_times
 from mirzoo.diagnostics.papers.parker.curve_plots import CHANGE, CLASS_COLOURS, draw_lines, time_axis
 from mirzoo.diagnostics.plots.style import BLUE, COLOURS, GREY, LIGHT_GREY, RED, name_label, new_figure, tidy

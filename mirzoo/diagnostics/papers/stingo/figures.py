@@ -7,7 +7,6 @@ import xarray as xr
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
-from mirzoo.diagnostics.calls import best
 from mirzoo.diagnostics.papers.stingo.over_time import effects_by_time
 from mirzoo.diagnostics.papers.stingo.selection import (
     CUTOFF,
@@ -28,6 +27,7 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
+from mirzoo.diagnostics.tables.calls import best
 from mirzoo.errors import InputError
 from mirzoo.inference import draws
 

@@ -12,8 +12,7 @@ from mirzoo.data.samples.columns import sample_column
 from mirzoo.data.study import Study
 from mirzoo.data.validation import MIN_SAMPLES
 from mirzoo.diagnostics.analyze import analyze
-from mirzoo.diagnostics.comparison import top_overlap
-from mirzoo.diagnostics.evaluation import check_top
+from mirzoo.diagnostics.evaluation.measures import check_top, top_overlap
 from mirzoo.diagnostics.model_functions import ModelFunction
 from mirzoo.diagnostics.papers.stingo.selection import CUTOFF, checked_cutoffs, require_several, selected
 from mirzoo.errors import InputError, examples

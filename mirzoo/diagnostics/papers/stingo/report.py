@@ -2,7 +2,6 @@
 
 import xarray as xr
 
-from mirzoo.diagnostics.panel import Panel
 from mirzoo.diagnostics.papers.stingo import figures
 from mirzoo.diagnostics.papers.stingo.selection import (
     EFFECT_CUTOFF,
@@ -11,6 +10,7 @@ from mirzoo.diagnostics.papers.stingo.selection import (
     regression_in,
     sign_check,
 )
+from mirzoo.diagnostics.plots.panel import Panel
 
 _CUTOFFS = (0.9, 0.8, 0.5, 0.2, EFFECT_CUTOFF)
 

@@ -9,9 +9,9 @@ import xarray as xr
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from mirzoo.diagnostics.edges import edges
-from mirzoo.diagnostics.estimates import posterior_mean
-from mirzoo.diagnostics.profiles import removed_directions
+from mirzoo.diagnostics.tables.contents import posterior_mean
+from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.tables.profiles import removed_directions
 from mirzoo.errors import InputError
 
 # The paper's cutoffs: for the network, for estimated effects, and for changes with time.

@@ -1,0 +1,1 @@
+"""A fit's results for other programs, one file a format."""

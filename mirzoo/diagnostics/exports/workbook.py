@@ -1,0 +1,89 @@
+"""A fit's tables as an Excel workbook, in which every name stays text."""
+
+import json
+import math
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+import mirzoo as mz
+from mirzoo.diagnostics.findings.verdict import judged_controls
+from mirzoo.diagnostics.tables.calls import best, called
+from mirzoo.diagnostics.tables.columns import meanings
+from mirzoo.errors import InputError
+
+USUAL_ROWS, MOST_ROWS = 100_000, 2**20 - 1  # Excel's own limit, less the heading
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
+    """One sheet a table, and one with the verdict and what the columns mean."""
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    for name, table in _sheets(fit, fdr, top).items():
+        _add_sheet(book, name, table)
+    book.save(path)
+
+
+def legible(text: str) -> str:
+    """The text, with the control characters that XML cannot hold written as escapes."""
+    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataFrame]:
+    has_pairs = "edges" in fit.children
+    ranking, name = (mz.edges(fit), "Pairs") if has_pairs else (mz.genes(fit), "Genes")
+    shown = best(ranking, USUAL_ROWS if top is None else top)
+    if len(shown) > MOST_ROWS:
+        raise InputError(f"A sheet holds {MOST_ROWS:,} rows, not {len(shown):,}. Lower `top`, or use edges.csv.")
+    extent = f"The best {len(shown):,} of {len(ranking):,}." if len(shown) < len(ranking) else f"All {len(ranking):,}."
+    if top is None and len(shown) < len(ranking):
+        warnings.warn(f"The workbook has the best {len(shown):,} of {len(ranking):,} rows. Raise `top`.", stacklevel=4)
+    if "q_value" in shown:
+        shown = shown.assign(called=shown.index.isin(called(shown, fdr).index))
+    sheets = {name: shown}
+    if has_pairs:
+        sheets |= {"miRNAs": mz.mirnas(fit), "Groups": mz.groups(fit)}
+    if "controls" in fit.children:
+        sheets["Controls"] = judged_controls(fit) if has_pairs else mz.control_table(fit)
+
+    verdict = mz.diagnose(fit)
+    about = [("Verdict", verdict.title), *(("Problem", reason) for reason in verdict.reasons), (name, extent)]
+    about += [("Command", fit.attrs["command"])] if "command" in fit.attrs else []
+    about += [("Note", note) for note in json.loads(fit.attrs.get("notes", "[]"))]
+    about += meanings(shown).items()
+    about += [("called", f"Whether q_value is at most {fdr:g}.")] * ("called" in shown)
+    sheets["About"] = pd.DataFrame(about, columns=["subject", "text"])
+    return {name: table for name, table in sheets.items() if len(table)}
+
+
+def _add_sheet(book: Any, name: str, table: pd.DataFrame) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    sheet = book.create_sheet(name)
+
+    def cell(value: object) -> Any:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else str(value) if value in (math.inf, -math.inf) else value
+        text = WriteOnlyCell(sheet, legible(value))
+        # Never a formula or an error code, and no date even after it is edited.
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{len(table) + 1}"
+    headings = [cell(str(heading)) for heading in table]
+    for position, (heading, (_, column)) in enumerate(zip(headings, table.items(), strict=True), 1):
+        heading.font = Font(bold=True)
+        longest = max((len(value) for value in column.head(100) if isinstance(value, str)), default=8)
+        sheet.column_dimensions[get_column_letter(position)].width = min(max(longest, len(heading.value) + 2), 100) + 2
+    sheet.append(headings)
+    for row in table.itertuples(index=False):
+        sheet.append([cell(value) for value in row])

@@ -1,0 +1,1 @@
+"""What a fit found and whether to believe it, in plain words."""

@@ -1,0 +1,1 @@
+"""Checks that need the model beside its fit."""

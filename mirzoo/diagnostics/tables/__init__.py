@@ -1,0 +1,1 @@
+"""The result tables, and what they read from a fit."""

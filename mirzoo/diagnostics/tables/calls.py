@@ -1,0 +1,19 @@
+"""Which rows of the edge table are findings."""
+
+import pandas as pd
+
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.errors import InputError, require_count
+
+
+def called(table: pd.DataFrame, fdr: float = CALL_LEVEL) -> pd.DataFrame:
+    """The rows with a q-value of at most `fdr`. Without controls there are none."""
+    if not 0 < fdr <= 1:
+        raise InputError(f"fdr must be above 0 and at most 1, such as 0.1, not {fdr!r}.")
+    return table[table["q_value"] <= fdr] if "q_value" in table else table.iloc[:0]
+
+
+def best(table: pd.DataFrame, top: int) -> pd.DataFrame:
+    """The first rows of a ranked table."""
+    require_count("top", top)
+    return table.head(top)
