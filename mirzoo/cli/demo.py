@@ -1,6 +1,5 @@
 """`mirzoo demo`: the whole analysis, on a simulated study."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import mirzoo as mz
 from mirzoo.cli.console import plain_messages
 from mirzoo.cli.fit_files import PAIR_FILES, describe_outcome, finish, write_fit
 from mirzoo.cli.options import Overwrite, Seed
-from mirzoo.cli.results import staged, write_csv
+from mirzoo.cli.results import ResultFolder, write_csv
 
 
 @plain_messages
@@ -24,14 +23,15 @@ def demo(
     """Analyse a simulated study and show the best pairs beside the truth."""
     simulated = ("mrna.csv", "mirna.csv", "predictions.csv", "true_pairs.csv")
     names = [*PAIR_FILES, *(f"demo_{name}" for name in simulated)]
-    with staged(out, names, overwrite) if out else nullcontext() as stage:
-        study, truth = mz.simulate_study(seed=seed)
-        echo(f"A simulated study, with hidden factors that move genes and miRNAs together.\n\n{study}\n")
-        result = mz.analyze(study, seed=seed, progress=True)
-        outcome = describe_outcome(result)
-        if stage:
+    folder = out and ResultFolder(out, names, overwrite)
+    study, truth = mz.simulate_study(seed=seed)
+    echo(f"A simulated study, with hidden factors that move genes and miRNAs together.\n\n{study}\n")
+    result = mz.analyze(study, seed=seed, progress=True)
+    outcome = describe_outcome(result)
+    if folder:
+        tables = [study.mrna.reset_index(names="gene"), study.mirna.reset_index(names="mirna"), study.predictions]
+        with folder.staged() as stage:
             write_fit(result, f"{study}\n\n{outcome}", stage)
-            tables = [study.mrna.reset_index(names="gene"), study.mirna.reset_index(names="mirna"), study.predictions]
             for name, table in zip(simulated, [*tables, truth[truth["active"]]], strict=True):
                 write_csv(table, stage / f"demo_{name}")
     pairs = mz.edges(result).merge(truth.rename(columns={"active": "real", "effect": "true_effect"}), how="left")

@@ -1,8 +1,10 @@
-"""Writing a set of result files: all or none, and never over earlier ones unasked."""
+"""A command's result files: checked before the work, written all or none, and never over earlier ones unasked."""
 
 from __future__ import annotations
 
-import shutil
+import os
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mirzoo.errors import InputError, examples
+from mirzoo.whole_files import clear_abandoned, whole_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,30 +20,52 @@ if TYPE_CHECKING:
 FIT = "fit.nc"
 
 
-@contextmanager
-def staged(folder: Path, names: Sequence[str], overwrite: bool, inputs: Sequence[Path] = ()) -> Iterator[Path]:
-    """Check the folder, then give a place to write `names`. They move in together if the block succeeds."""
-    folder = folder.expanduser()
-    try:
-        _check_no_input_is_replaced(folder, names, inputs)
-        _check_free(folder, names, overwrite)
-        created = [path for path in [folder, *folder.parents] if not path.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".mirzoo-", dir=folder))
-    except OSError as error:
-        raise InputError(f"Cannot write results to the folder {folder}: {error.strerror}. Choose another.") from error
-    try:
-        yield stage
-        _check_free(folder, names, overwrite)  # another run may have finished meanwhile
-        outdated = _tables_of(folder / FIT) if FIT in names else []
-        _swap_in(
-            stage, folder, [*names, *(n for n in outdated if n not in names and not _input_at(folder / n, inputs))]
-        )
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        for path in created:
-            with suppress(OSError):  # it holds results
-                path.rmdir()
+class ResultFolder:
+    """Where the files `names` will go. Make it before the work, so that a folder that won't do is refused at once."""
+
+    def __init__(self, path: Path, names: Sequence[str], overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+        self._path, self._names, self._overwrite, self._inputs = path.expanduser(), names, overwrite, inputs
+        try:
+            clear_abandoned(self._path)
+            self._check_free()
+            nearest = next(filter(os.path.lexists, [self._path, *self._path.absolute().parents]))
+            with tempfile.TemporaryFile(dir=nearest) as trial:
+                trial.write(b"?")
+        except OSError as error:
+            raise InputError(f"Cannot write results to the folder {path}: {error.strerror}. Choose another.") from error
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """Give a place to write the files. They move in together if the block succeeds."""
+        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the drafts go
+        try:
+            with whole_files(self._path, self._outdated) as stage:
+                yield stage
+                self._check_free()  # another run may have finished meanwhile
+        finally:
+            signal.signal(signal.SIGTERM, usual)
+
+    def _check_free(self) -> None:
+        earlier = [name for name in self._names if (self._path / name).exists()]
+        for name in earlier:
+            if source := self._input_at(name):
+                raise InputError(f"The result {name} would replace your input file {source}. Choose another --out.")
+        if earlier and not self._overwrite:
+            raise InputError(
+                f"{self._path} already holds results ({examples(earlier, 5)}). "
+                "Choose another --out, or add --overwrite."
+            )
+        if folders := [name for name in earlier if (self._path / name).is_dir()]:
+            raise InputError(
+                f"{examples(folders)} in {self._path} is a folder, which is never replaced. Choose another --out."
+            )
+
+    def _outdated(self) -> list[str]:
+        tables = _tables_of(self._path / FIT) if FIT in self._names else []
+        return [*self._names, *(name for name in tables if not self._input_at(name))]
+
+    def _input_at(self, name: str) -> Path | None:
+        return next((source for source in self._inputs if source.exists() and source.samefile(self._path / name)), None)
 
 
 def write_csv(table: pd.DataFrame, path: Path | None = None) -> str | None:
@@ -63,39 +88,3 @@ def _tables_of(fit: Path) -> list[str]:
         listed = file.attrs.get("tables", "").split()
         return [name for name in listed if name == Path(name).name and fit.with_name(name).is_file()]
     return []
-
-
-def _input_at(path: Path, inputs: Sequence[Path]) -> Path | None:
-    return next((source for source in inputs if path.exists() and source.exists() and source.samefile(path)), None)
-
-
-def _check_no_input_is_replaced(folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> None:
-    for name in names:
-        if source := _input_at(folder / name, inputs):
-            raise InputError(f"The result {name} would replace your input file {source}. Choose another --out.")
-
-
-def _check_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:
-    earlier = [name for name in names if (folder / name).exists()]
-    if earlier and not overwrite:
-        raise InputError(
-            f"{folder} already holds results ({examples(earlier, 5)}). Choose another --out, or add --overwrite."
-        )
-    if folders := [name for name in earlier if (folder / name).is_dir()]:
-        raise InputError(f"{examples(folders)} in {folder} is a folder, which is never replaced. Choose another --out.")
-
-
-def _swap_in(stage: Path, folder: Path, names: Sequence[str]) -> None:
-    """Move every old file out before any new one in, so that the two sets are never seen together. Undo on failure."""
-    moves = [(folder / name, stage / f"{name}.old") for name in names if (folder / name).exists()]
-    moves += [(stage / name, folder / name) for name in names if (stage / name).exists()]
-    started = []
-    try:
-        for source, target in moves:
-            started.append((source, target))
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(started):
-            if target.exists():
-                target.replace(source)
-        raise

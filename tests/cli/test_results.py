@@ -3,14 +3,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mirzoo.cli.results import staged, write_csv
+from mirzoo.cli.results import ResultFolder, write_csv
 from mirzoo.errors import InputError
 
 NAMES = ["a.csv", "b.csv"]
 
 
 def write(folder, text, overwrite=False, then=lambda: None):
-    with staged(folder, NAMES, overwrite) as stage:
+    with ResultFolder(folder, NAMES, overwrite).staged() as stage:
         for name in NAMES:
             (stage / name).write_text(text)
         then()
