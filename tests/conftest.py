@@ -1,4 +1,10 @@
 import gc
 
-# At the default threshold an eighth of the time goes to searching PyTensor's and PyMC's many objects for cycles.
-gc.set_threshold(100_000, 20, 100)
+from mirzoo.cli import GC_THRESHOLDS
+
+gc.set_threshold(*GC_THRESHOLDS)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")
