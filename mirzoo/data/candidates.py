@@ -43,6 +43,14 @@ class Candidates:
         """One row a pair: `mirna`, `gene`."""
         return pd.DataFrame({"mirna": self.mirnas[self.edge_mirna], "gene": self.genes[self.edge_gene]})
 
+    def take(self, edges: np.ndarray | slice) -> Candidates:
+        """These pairs, with only the genes and miRNAs that they have."""
+        genes, edge_gene = np.unique(self.edge_gene[edges], return_inverse=True)
+        mirnas, edge_mirna = np.unique(self.edge_mirna[edges], return_inverse=True)
+        return Candidates(
+            self.genes[genes], self.mirnas[mirnas], self.sources, edge_gene, edge_mirna, self.scores[edges]
+        )
+
     def unit_scores(self) -> np.ndarray:
         """Scores clipped at 0 and divided by their source's largest; 0 where absent.
 
@@ -64,12 +72,12 @@ def find_candidates(study: Study) -> Candidates:
         rows = pd.DataFrame(columns=["mirna", "gene", "source", "score"])
     gene, mirna = genes.get_indexer(rows["gene"]), mirnas.get_indexer(rows["mirna"])
     measured = (gene >= 0) & (mirna >= 0)
-    listed = gene * len(mirnas) + mirna
-    if study.predictions is None or study.candidates == "all":
+    listed = (gene * len(mirnas) + mirna)[measured]
+    if study.judges_all_pairs:
         _check_size(len(genes) * len(mirnas))
-        keys = np.arange(len(genes) * len(mirnas))
+        keys, edge = np.arange(len(genes) * len(mirnas)), listed
     else:
-        keys = np.unique(listed[measured])
+        keys, edge = np.unique(listed, return_inverse=True)
         _check_size(len(keys))
     if not len(keys):
         raise InputError(
@@ -83,18 +91,17 @@ def find_candidates(study: Study) -> Candidates:
     source, names = pd.factorize(rows["source"])
     written = rows["score"].to_numpy(float)
     for index, name in enumerate(names):
-        unscored = np.isnan(written[source == index]).all()
-        own = (source == index) & measured
-        oriented = -written[own] if study.directions.get(name) == "lower" else written[own]
+        own = source == index
+        unscored = np.isnan(written[own]).all()
+        oriented = written[own & measured] * (-1 if study.directions.get(name) == "lower" else 1)
         column = np.full(len(keys), np.nan)
-        np.fmax.at(column, np.searchsorted(keys, listed[own]), 1.0 if unscored else oriented)
+        np.fmax.at(column, edge[own[measured]], 1.0 if unscored else oriented)
         if not unscored or np.isnan(column).any():
             scores[name] = column
 
-    used_genes, edge_gene = np.unique(keys // len(mirnas), return_inverse=True)
-    used_mirnas, edge_mirna = np.unique(keys % len(mirnas), return_inverse=True)
     matrix = np.column_stack([np.empty((len(keys), 0)), *scores.values()])
-    return Candidates(genes[used_genes], mirnas[used_mirnas], tuple(scores), edge_gene, edge_mirna, matrix)
+    edge_gene, edge_mirna = np.divmod(keys, len(mirnas))
+    return Candidates(genes, mirnas, tuple(scores), edge_gene, edge_mirna, matrix).take(slice(None))
 
 
 def varies(table: pd.DataFrame) -> np.ndarray:
@@ -102,8 +109,14 @@ def varies(table: pd.DataFrame) -> np.ndarray:
     return np.ptp(table.to_numpy(float), axis=1) > 0 if table.shape[1] else np.ones(len(table), bool)
 
 
+def asked_rows(table: pd.DataFrame, only: tuple[str, ...] | None) -> pd.DataFrame:
+    """The rows that a study's `only_genes` or `only_mirnas` leave."""
+    return table if only is None else table[table.index.isin(only)]
+
+
 def _usable(table: pd.DataFrame, only: tuple[str, ...] | None, kind: str) -> pd.Index:
-    names = table.index[varies(table) if only is None else varies(table) & table.index.isin(only)]
+    table = asked_rows(table, only)
+    names = table.index[varies(table)]
     if names.empty:
         raise InputError(
             f"There are no candidate pairs: no {kind} {'' if only is None else 'that was asked about '}differs "

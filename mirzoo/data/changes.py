@@ -11,9 +11,7 @@ from scipy.special import ndtri, stdtr
 from mirzoo.data.experiment import SIGNS, Experiment
 from mirzoo.data.moderation import abundance_classes, trended_variance_prior
 from mirzoo.data.samples.covariates import covariate_basis
-from mirzoo.data.samples.selection import pair_numbers
 from mirzoo.data.validation import CHANGE_COLUMNS
-from mirzoo.provenance import record_of
 
 if TYPE_CHECKING:
     from mirzoo.data.study import Study
@@ -59,30 +57,6 @@ def response(mirnas: pd.DataFrame) -> np.ndarray:
     """How much each miRNA changes, from 0 (not clearly at all) through a half (surely two-fold) toward 1."""
     size = mirnas["log_fold_change"].abs() * (1 - (CHANGED_Z / mirnas["z"].abs().clip(CHANGED_Z)) ** 2)
     return (size / (1 + size)).to_numpy()
-
-
-def register_experiment(study: Study, covariates: str | None) -> None:
-    """Add the design, and what tables and plots show of a comparison, to the current model as data."""
-    import pymc as pm
-
-    model, experiment = pm.modelcontext(None), study.experiment
-    if experiment:
-        record_of(model)["experiment"] = experiment.to_json()
-    if experiment.contrast:
-        pm.Data("treated", study.treatment, dims="sample")
-    if experiment.paired_by:
-        pm.Data("pair", pair_numbers(study.samples, experiment.paired_by), dims="sample")
-    if not experiment.compares:
-        return
-    (genes, mirnas), percentiles = find_changes(study, covariates), np.arange(1, 100)
-    pm.Data("gene_log_fold_change", genes["log_fold_change"][study.pairs.genes].to_numpy(), dims="gene")
-    moved = genes["log_fold_change"][genes["error"] != 0]
-    model.add_coord("percentile", percentiles)
-    pm.Data("background_log_fold_change", np.percentile(moved, percentiles), dims="percentile")
-    if not experiment.perturbed:
-        for name, values in mirnas.loc[study.pairs.mirnas, ["log_fold_change", "abundance"]].items():
-            if values.notna().all():
-                pm.Data(f"mirna_{name}", values.to_numpy(), dims="mirna")
 
 
 def _measured(table: pd.DataFrame, treatment: np.ndarray, basis: np.ndarray) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from mirzoo.data.names import as_list
 from mirzoo.errors import InputError
 
 if TYPE_CHECKING:
@@ -126,9 +127,8 @@ def _contrast(given: str | Sequence[str] | None) -> Contrast | None:
 def _perturbed(given: Perturbed | None) -> tuple[tuple[str, str], ...]:
     if isinstance(given, Mapping):
         given = [f"{name}:{way}" for name, way in given.items()]
-    listed = [] if given is None else [given] if isinstance(given, str) else given
     ways: dict[str, str] = {}
-    for text in (part for item in listed for part in str(item).split(",")):
+    for text in (part for item in as_list(() if given is None else given) for part in str(item).split(",")):
         name, _, way = (part.strip() for part in text.rpartition(":"))
         if not name or way.lower() not in SIGNS:
             raise InputError(

@@ -8,14 +8,13 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
 from mirzoo.data import summary, validation
-from mirzoo.data.candidates import Candidates, TooManyPairsError, find_candidates, varies
-from mirzoo.data.changes import Changes, perturbed_changes, register_experiment
+from mirzoo.data.candidates import Candidates, TooManyPairsError, asked_rows, find_candidates, varies
+from mirzoo.data.changes import Changes, perturbed_changes
 from mirzoo.data.experiment import SIGNS, Experiment, Perturbed
 from mirzoo.data.samples import selection
 from mirzoo.errors import InputError, examples
@@ -34,7 +33,8 @@ class Study:
         Log expression, features × samples, with no missing value. Samples are paired by name. Without `mirna`
         there are no pairs, and only models of single genes apply.
     predictions
-        Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate.
+        Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate. The study
+        keeps the names as categoricals.
     samples
         One row a sample, indexed by its name: covariates such as batch.
     directions
@@ -141,6 +141,12 @@ class Study:
     def _set(self, **values: object) -> None:
         self.__dict__.update(values)
 
+    def _with(self, **values: object) -> Study:
+        """A copy that is not checked again."""
+        study = copy(self)
+        study._set(**values)
+        return study
+
     def __repr__(self) -> str:
         return summary.as_text(self)
 
@@ -156,6 +162,11 @@ class Study:
                 "the miRNA of a transfection (--perturbed)."
             )
         return find_candidates(self)
+
+    @property
+    def judges_all_pairs(self) -> bool:
+        """Whether pairs that no source predicts are candidates too."""
+        return self.predictions is None or self.candidates == "all"
 
     @cached_property
     def treatment(self) -> np.ndarray:
@@ -206,23 +217,16 @@ class Study:
         A shuffle also gives the `treatment`, since a contrast's labels move with the miRNAs.
         """
         mirna = pd.DataFrame(np.asarray(values), self.mirna.index, self.mirna.columns)
-        study = copy(self)
-        study._set(mirna=validation.check_expression(mirna, "mirna"), pairs=self.pairs)
-        if treatment is not None:
-            study._set(treatment=treatment)
-        return study
+        moved = {} if treatment is None else {"treatment": treatment}
+        return self._with(mirna=validation.check_expression(mirna, "mirna"), pairs=self.pairs, **moved)
 
     def with_pairs(self, pairs: Candidates) -> Study:
         """A copy whose models judge these rows, which may be fewer than its own or repeat them."""
-        study = copy(self)
-        study._set(pairs=pairs)
-        return study
+        return self._with(pairs=pairs)
 
     def with_changes(self, changes: Changes) -> Study:
         """A copy with other fold changes for the same rows, and the same candidates."""
-        study = copy(self)
-        study._set(changes=changes, pairs=self.pairs)
-        return study
+        return self._with(changes=changes, pairs=self.pairs)
 
     def without_source(self, name: str) -> Study:
         """A copy without one source's scores. The candidate pairs, and their order, stay the same."""
@@ -278,35 +282,14 @@ class Study:
         `"fold changes"`; an experiment with anything else is refused. A contrast adds the data `treated` and the fold
         changes, adjusted for `covariates`, and pairs add `pair`.
         """
-        import pymc as pm
+        from mirzoo.data.model_data import pair_model
 
         self.experiment.require(honours)
-        pairs = self.pairs
-        coords = {
-            "sample": self.mrna.columns,
-            "gene": pairs.genes,
-            "mirna": pairs.mirnas,
-            "edge": np.arange(len(pairs)),
-            "source": pairs.sources,
-        }
-        with pm.Model(coords=coords, model=None) as model:
-            pm.Data("edge_gene", pairs.edge_gene, dims="edge")
-            pm.Data("edge_mirna", pairs.edge_mirna, dims="edge")
-            for name, dim, table in [("mrna_expression", "gene", self.mrna), ("mirna_expression", "mirna", self.mirna)]:
-                data = pm.Data(name, table.loc[coords[dim]].to_numpy(float), dims=(dim, "sample"))
-                data.tag.checksum = crc32(data.get_value(borrow=True).tobytes())  # lets `fit` notice `pm.set_data`
-            pm.Data("scores", pairs.unit_scores() if scores is None else scores, dims=("edge", "source"))
-            pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))
-            pm.Data("source_has_score", np.isfinite(pairs.scores).astype("int8"), dims=("edge", "source"))
-            register_experiment(self, covariates)
-        return model
+        return pair_model(self, scores, covariates)
 
     def gene_model(self) -> pm.Model:
         """An empty model of single genes, with no pairs: the coordinates `gene` and `sample`, and `mrna_expression`."""
-        import pymc as pm
+        from mirzoo.data.model_data import gene_model
 
         self.experiment.require(())
-        table = self.mrna if self.only_genes is None else self.mrna[self.mrna.index.isin(self.only_genes)]
-        with pm.Model(coords={"sample": table.columns, "gene": table.index}, model=None) as model:
-            pm.Data("mrna_expression", table.to_numpy(float), dims=("gene", "sample"))
-        return model
+        return gene_model(asked_rows(self.mrna, self.only_genes))

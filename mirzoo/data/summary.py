@@ -53,11 +53,12 @@ def _facts(study: Study) -> list[tuple[str, str]]:
         pairs = study.pairs
     except TooManyPairsError as error:
         return [*facts, ("Candidates", str(error))]
-    which = "all" if study.predictions is None or study.candidates == "all" else "predicted"
+    which = "all" if study.judges_all_pairs else "predicted"
     facts.append(("Candidates", f"{len(pairs):,} pairs ({which}) of {_features(len(pairs.genes), len(pairs.mirnas))}"))
     for source, scores in zip(pairs.sources, pairs.scores.T, strict=True):
         scored = scores[np.isfinite(scores)]
-        use = f"{study.directions.get(source, 'higher')} is stronger" if len(set(scored)) > 1 else "all scored alike"
+        differ = (scored != scored[:1]).any()
+        use = f"{study.directions.get(source, 'higher')} is stronger" if differ else "all scored alike"
         facts.append(("Source", f"{source}: {len(scored):,} pairs, {use}"))
     return facts
 

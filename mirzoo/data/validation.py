@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.experiment import Experiment
+from mirzoo.data.names import as_list
 from mirzoo.errors import InputError, examples
 
 MIN_SAMPLES = 3
+PAIR_AND_SOURCE = ["mirna", "gene", "source"]
 CHANGE_COLUMNS = ["log_fold_change", "z", "error", "abundance"]
 
 
@@ -20,8 +22,7 @@ def check_expression(table: pd.DataFrame, name: str) -> pd.DataFrame:
     _require_frame(table, name)
     if table.empty:
         raise InputError(f"`{name}` has {len(table)} rows and {table.shape[1]} samples. It needs features × samples.")
-    table = table.set_axis(_distinct(table.index, f"`{name}`", "row"))
-    table = table.set_axis(_distinct(table.columns, f"`{name}`", "sample"), axis=1)
+    table = _with_distinct_labels(table, name)
     if not all(map(pd.api.types.is_numeric_dtype, set(table.dtypes))):
         table = table.apply(lambda column: _numbers(column, name))
     unusable = ~np.isfinite(table.to_numpy(float, na_value=np.nan))
@@ -39,9 +40,7 @@ def check_protein(table: pd.DataFrame, scale: str, samples: pd.Index, notes: lis
     _require_frame(table, "protein")
     if scale not in ("log", "counts"):
         raise InputError(f"`protein_scale` is {scale!r}. Choose 'log' or 'counts'.")
-    table = table.set_axis(_distinct(table.index, "`protein`", "row"))
-    table = table.set_axis(_distinct(table.columns, "`protein`", "sample"), axis=1)
-    table = table.apply(lambda column: _numbers(column, "protein"))
+    table = _with_distinct_labels(table, "protein").apply(lambda column: _numbers(column, "protein"))
     values = table.to_numpy(float)
     unusable = np.isinf(values) if scale == "log" else (values < 0) | (values > np.floor(values)) | np.isinf(values)
     if unusable.any():
@@ -90,7 +89,7 @@ def shared_samples(mrna: pd.Index, mirna: pd.Index, notes: list[str]) -> pd.Inde
 def check_samples(table: pd.DataFrame, names: pd.Index, notes: list[str]) -> pd.DataFrame:
     """Put the sample table in the order of `names`."""
     _require_frame(table, "samples")
-    table = table.set_axis(_distinct(table.index, "The sample table", "sample"))
+    table = table.set_axis(_distinct(table.index, "The sample table", "sample")).rename(columns=str)
     absent, spare = names[~names.isin(table.index)], table.index[~table.index.isin(names)]
     if len(absent) == len(names):
         raise InputError(
@@ -119,7 +118,7 @@ def check_predictions(table: pd.DataFrame) -> pd.DataFrame:
         )
     score = _numbers(table["score"], "predictions") if "score" in table else np.nan
     table = table.assign(source=table.get("source", "score" if "score" in table else "listed"), score=score)
-    table = table[["mirna", "gene", "source", "score"]].astype({"mirna": "str", "gene": "str", "source": "str"})
+    table = table[[*PAIR_AND_SOURCE, "score"]].assign(**{name: _names(table[name]) for name in PAIR_AND_SOURCE})
     faults = {
         "an infinite score": np.isinf(table["score"]),
         "a score but no source": table["score"].notna() & table["source"].isna(),
@@ -181,7 +180,7 @@ def check_experiment(experiment: Experiment, predictions: pd.DataFrame | None) -
             "Give predicted pairs with `predictions=` (--predictions)."
         )
     if experiment.perturbed and predictions is not None:
-        listed = predictions["mirna"].unique()
+        listed = predictions["mirna"].dropna().unique().tolist()
         if absent := [name for name in experiment.mirnas if name not in listed]:
             near = get_close_matches(absent[0], listed, cutoff=0.5) or listed
             raise InputError(
@@ -192,7 +191,7 @@ def check_experiment(experiment: Experiment, predictions: pd.DataFrame | None) -
 
 def check_known(wanted: Iterable[str], known: pd.Index, kind: str) -> tuple[str, ...]:
     """Return the distinct wanted names, all of which must be known. A lone string is one name."""
-    names = pd.Index([wanted] if isinstance(wanted, str) else list(wanted)).astype("str").unique()
+    names = pd.Index(as_list(wanted)).astype("str").unique()
     if names.empty:
         raise InputError(f"The list of {kind} to keep is empty. Name at least one, such as {examples(known)}.")
     if len(unknown := names[~names.isin(known)]):
@@ -208,6 +207,11 @@ def _require_frame(table: object, name: str) -> None:
         raise InputError(f"`{name}` must be a DataFrame, not {type(table).__name__}. For files, use `read_study`.")
 
 
+def _with_distinct_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    table = table.set_axis(_distinct(table.index, f"`{name}`", "row"))
+    return table.set_axis(_distinct(table.columns, f"`{name}`", "sample"), axis=1)
+
+
 def _distinct(labels: pd.Index, table: str, kind: str) -> pd.Index:
     if isinstance(labels, pd.MultiIndex) or labels.hasnans:
         raise InputError(f"{table} has {kind}s with no name, or with several. Give each {kind} one name.")
@@ -216,6 +220,13 @@ def _distinct(labels: pd.Index, table: str, kind: str) -> pd.Index:
         repeated = names[names.duplicated()].unique()
         raise InputError(f"{table} has repeated {kind} names: {examples(repeated)}. Keep one of each, or rename them.")
     return names
+
+
+def _names(column: pd.Series) -> pd.Series:
+    """As a categorical of text, in which a million pairs take little room and are looked up quickly."""
+    if column.dtype == "category" and column.cat.categories.dtype == "str":
+        return column.cat.set_categories(sorted(column.dropna().unique()))
+    return column.astype("str").astype("category")
 
 
 def _numbers(column: pd.Series, table: str) -> pd.Series:

@@ -70,7 +70,7 @@ def test_an_inhibitor_in_one_group_is_a_mimic_in_the_other(samples, fold_changes
 
 def test_shuffles_of_three_against_three_are_the_nineteen_other_splits():
     study = simulate_experiment(genes=100).study
-    runs = [make() for make in scramble.chance_runs(study, 50, np.random.default_rng(0))]
+    runs = [change(study) for change in scramble.chance_runs(study, 50, np.random.default_rng(0))]
     splits = {tuple(run.treatment.round()) for run in runs}
     assert len(runs) == len(splits - {tuple(study.treatment)}) == 19
     pd.testing.assert_frame_equal(find_changes(runs[0]).mirnas, find_changes(study).mirnas)

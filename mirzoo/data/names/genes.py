@@ -91,6 +91,11 @@ class GeneIndex:
                 return [] if len({self.names[gene].casefold() for gene in found}) < len(found) else found
         return []
 
+    def find_each(self, names: Sequence[str]) -> list[list[int]]:
+        """`find` for a list of names, by their best route."""
+        route = self.best_route(names)
+        return [self.find(name, route) for name in names]
+
     def advice(self, names: Iterable[str]) -> str:
         """What would make these names match, if they are of another kind."""
         theirs = kind_of_gene_names(names)
@@ -108,8 +113,7 @@ def match_genes(
 ) -> Matches:
     """Find each name's one gene among `known`, whose other identifiers are the columns of `other_ids`."""
     names, index = list(dict.fromkeys(map(str, names))), GeneIndex(known, other_ids, references)
-    route = index.best_route(names)
-    found = {name: index.find(name, route) for name in names}
+    found = dict(zip(names, index.find_each(names), strict=True))
     return Matches(
         {name: index.names[genes[0]] for name, genes in found.items() if len(genes) == 1},
         [name for name, genes in found.items() if len(genes) > 1],

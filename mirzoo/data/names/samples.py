@@ -21,7 +21,7 @@ _ADDED = re.compile(
 
 
 @lru_cache(2**16)
-def sample_key(name: str) -> str:
+def _sample_key(name: str) -> str:
     """Samples match whatever their letter case, and after R's `make.names` has changed their punctuation."""
     return re.sub(r"^x(?=\d)", "", re.sub(r"[^\w+]|_", ".", re.sub(r"\s+", " ", feature_key(name))))
 
@@ -33,7 +33,7 @@ def match_samples(names: Iterable[str], known: Iterable[str], *, by_patient: boo
     """
     names, known = list(names), list(known)
     matched: dict[str, str] = {}
-    for key in (str, sample_key, _bare_key):
+    for key in (str, _sample_key, _bare_key):
         theirs, ours = _grouped(names, key), _grouped(known, key)
         _join(matched, ((one[0], ours[at][0]) for at, one in theirs.items() if len(one) == len(ours.get(at, ())) == 1))
     theirs, ours = _grouped(names, _tcga_sample), _grouped(known, _tcga_sample)
@@ -66,12 +66,12 @@ def _bare_key(name: str) -> str:
         *folders, name = re.split(r"[/\\]", name)
         if folders and re.match(r"accepted_hits|aligned\.|sorted\.", name, re.I):
             name = folders[-1]
-    return re.sub(r"^0+(?=\d+$)", "", _ADDED.sub("", sample_key(name)))
+    return re.sub(r"^0+(?=\d+$)", "", _ADDED.sub("", _sample_key(name)))
 
 
 def _tcga_sample(name: str) -> str:
     """A barcode's patient and sample type, so that a tumour is never taken for a normal; empty for other names."""
-    found = _BARCODE.fullmatch(sample_key(name))
+    found = _BARCODE.fullmatch(_sample_key(name))
     return ".".join(filter(None, found.group(1, 2))) if found else ""
 
 

@@ -38,6 +38,7 @@ _KNOWN = (
     Species("ath", "3702", "arabidopsis thaliana", "arabidopsis", "AT1G"),
     Species("osa", "4530", "oryza sativa", "rice", "Os01g"),
 )
+_GENE_IDS = tuple(species.gene_ids for species in _KNOWN)
 _BY_WORD = {word: species for species in _KNOWN for word in species[:4]}
 
 
@@ -58,7 +59,9 @@ def is_host(prefix: str) -> bool:
 def species_of_genes(names: Iterable[str]) -> Species | None:
     """The species that most of these gene ids are of, if they show it."""
     starts = Counter(name[:7] for name in names)
+    total = starts.total()
+    of_any = {start: count for start, count in starts.items() if start.startswith(_GENE_IDS)}
     for species in _KNOWN:
-        if 2 * sum(count for start, count in starts.items() if start.startswith(species.gene_ids)) > starts.total():
+        if 2 * sum(count for start, count in of_any.items() if start.startswith(species.gene_ids)) > total:
             return species
     return None

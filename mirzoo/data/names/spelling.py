@@ -33,6 +33,11 @@ class Matches:
         return notes
 
 
+def as_list(names: str | Iterable[str]) -> list[str]:
+    """A lone string is one name, not its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def feature_key(name: str) -> str:
     """A name whatever its letter case, and whichever dashes a word processor has put in it."""
     if not name.isascii():

@@ -67,14 +67,9 @@ def _refuse_groups(theirs: pd.Index, samples: pd.Index, sample_table: Table) -> 
 
 def _gene_names(protein: Expression, genes: GeneIndex, notes: list[str]) -> list[str]:
     """Each protein's gene, by whichever of its columns of names finds the most; its own name where none is found."""
-
-    def by(names: list[str]) -> list[list[int]]:
-        route = genes.best_route(names)
-        return [genes.find(name, route) for name in names]
-
     own = list(protein.values.index)
     columns = [own, *(column.fillna("").astype("str").tolist() for _, column in protein.about_features.items())]
-    found = max(map(by, columns), key=lambda each: sum(len(positions) == 1 for positions in each))
+    found = max(map(genes.find_each, columns), key=lambda each: sum(len(positions) == 1 for positions in each))
     names = [genes.names[each[0]] if len(each) == 1 else name for name, each in zip(own, found, strict=True)]
     notes += respelling_note("Proteins", {old: new for old, new in zip(own, names, strict=True) if old != new})
     if lost := [name for name, each in zip(own, found, strict=True) if len(each) != 1]:

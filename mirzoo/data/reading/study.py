@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mirzoo.data.experiment import Experiment, Perturbed
-from mirzoo.data.names import GeneIndex, MirnaIndex, References, match_genes, match_mirnas
+from mirzoo.data.names import GeneIndex, MirnaIndex, References, as_list, match_genes, match_mirnas
 from mirzoo.data.names.species import species_of_genes
 from mirzoo.data.reading.change_tables import holds_changes, read_changes, refuse_mixed
 from mirzoo.data.reading.expression import Expression, ExpressionSource, load_expression, open_source
@@ -134,6 +135,7 @@ def read_study(
     values = {kind: table.values for kind, table in tables.items()}
     notes += odd_samples(values)
     described = None if described is None else described[described.index.isin(chosen)]
+    pa.default_memory_pool().release_unused()  # or it would keep what the files' text took
     return Study(values["mRNA"], values.get("miRNA"), samples=described, notes=tuple(notes), **arguments)
 
 
@@ -183,4 +185,4 @@ def _unpaired(rows: pd.DataFrame, genes: GeneIndex, mirnas: MirnaIndex) -> list[
 
 
 def _listed(names: Iterable[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else sorted(map(str, names))
+    return None if names is None else sorted(map(str, as_list(names)))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
 
+import numpy as np
 import pandas as pd
 
 from mirzoo.data.tables import dialect
@@ -124,7 +125,8 @@ class _Cutter:
             ) from error
         cells.index, cells.columns = pd.RangeIndex(len(cells)) + self.line, pd.Index(columns)
         self.line += len(lines)
-        return cells.loc[[bool(line.strip(f'{self.separator} \t\xa0"')) for line in lines]]
+        blank = f'{self.separator} \t\xa0"'
+        return cells[np.array([line.strip(blank) != "" for line in lines], bool)]
 
     def _checked(self, line: str, number: int) -> str:
         """The line, or nothing if it is no part of the table."""

@@ -88,16 +88,17 @@ def _gather(table: Table, columns: Columns) -> tuple[pd.Series, np.ndarray, pd.D
     titles = {column: table.header[column] or f"column {column + 1}" for column in columns.text}
     if columns.sample is not None:
         titles = {columns.sample: "sample"} | {c: t for c, t in table.header.items() if header_key(t) == "mirnaregion"}
-    names, blocks, about = [], [], []
+    names, about = [], []
+    values = bytearray()  # grows in place, whereas joining the parts would take twice the memory
     for part in table.parts([columns.name or 0, *columns.values, *titles]):
         names.append(pd.Series("", part.cells.index) if columns.name is None else part.text(columns.name))
         about.append(pd.DataFrame({title: part.text(column) for column, title in titles.items()}, part.cells.index))
-        blocks.append(part.matrix(columns.values))
+        values += part.matrix(columns.values).tobytes()
     all_names = pd.concat(names)
     check_size(table.name, len(all_names), len(columns.values), held=1)
     if columns.name is None:
         all_names[:] = np.arange(1, len(all_names) + 1).astype(str)
-    return all_names, np.concatenate(blocks), pd.concat(about, ignore_index=True)
+    return all_names, np.frombuffer(values).reshape(len(all_names), -1), pd.concat(about, ignore_index=True)
 
 
 def _without_other_rows(expression: Expression, names: pd.Series, table: Table) -> Expression:

@@ -53,7 +53,7 @@ def find_scale(values: pd.DataFrame, scale: str, kind: str, unit: str | None = N
         raise unclear(f"going by {ct_sign} it may hold Ct or ΔCt values, where higher means less (−ΔCt is log)")
     if low < 0:
         return "log"
-    totals = np.nansum(table, axis=0)
+    totals = _totals(table)
     if np.allclose(totals, 1, rtol=0.01) or np.allclose(totals, 100, rtol=0.001):
         return "linear"
     if whole == 1:
@@ -110,9 +110,14 @@ def has_enough_reads(logs: pd.DataFrame, asked: Collection[str], kind: str, note
     return enough
 
 
+def _totals(table: np.ndarray) -> np.ndarray:
+    """Of each column's positive values. Unlike `np.nansum`, this does not copy the table."""
+    return np.add.reduce(table, axis=0, where=table > 0)
+
+
 def _follow_depth(table: np.ndarray) -> bool:
     """Counts corrected for length or bias are never whole, but their totals differ, and exceed any rate per million."""
-    totals = np.add.reduce(table, axis=0, where=table > 0)
+    totals = _totals(table)
     return bool(np.median(totals) > 2e6 and totals.max() > 2 * totals.min() > 0)
 
 
@@ -159,7 +164,7 @@ def _log2(fresh: np.ndarray, offset: float) -> np.ndarray:
 def _size_factors(counts: pd.DataFrame, kind: str) -> np.ndarray:
     """Each sample's median ratio to the average sample, which one dominant miRNA cannot sway; totals if sparse."""
     table = counts.to_numpy()
-    totals = np.add.reduce(table, axis=0, where=table > 0)
+    totals = _totals(table)
     if (totals == 0).any():
         raise InputError(
             f"The {kind} table has no reads in {examples(counts.columns[totals == 0])}. Remove the sample."
@@ -168,7 +173,7 @@ def _size_factors(counts: pd.DataFrame, kind: str) -> np.ndarray:
     sizes = np.log(totals)
     if len(complete) >= _ROWS_FOR_LIBRARY_SIZE:
         # The most expressed rows are enough for a very large table, and do not depend on its order.
-        level = np.add.reduce(table, axis=1, where=table > 0)[complete]
+        level = _totals(table.T)[complete]
         logs = pd.DataFrame(np.log(table[complete[np.argsort(-level)[: max(2000, 2**24 // len(totals))]]]))
         sizes = logs.sub(logs.mean(axis=1), axis=0).median().fillna(0).to_numpy()
     return np.exp(sizes - sizes.mean())

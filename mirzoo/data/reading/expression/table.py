@@ -50,7 +50,10 @@ class Expression:
         about = self.about_features.iloc[repeated].to_numpy().tolist()
         content = {row: (crc32(values[row, by_sample]), str(ids)) for row, ids in zip(repeated, about, strict=True)}
         keys = [(natural_key(name), content.get(row)) for row, name in enumerate(names.tolist())]
-        return self.rows(np.array(sorted(range(len(keys)), key=keys.__getitem__), int))
+        order = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
+        # Each row then lies in one piece, as models read it, however the source held them.
+        values = pd.DataFrame(np.ascontiguousarray(values[order]), names[order], self.values.columns, copy=False)
+        return replace(self, values=values, about_features=self.about_features.iloc[order])
 
     def rows(self, positions: np.ndarray) -> Expression:
         if np.array_equal(positions, np.arange(len(self.values))):  # spares a large table a copy

@@ -17,9 +17,8 @@ from mirzoo.data.names.references import GET_FAMILIES
 from mirzoo.data.reading.pair_lists.listing import Listing
 from mirzoo.data.tables import Table, header_key
 from mirzoo.data.trouble import CHECK
+from mirzoo.data.validation import PAIR_AND_SOURCE
 from mirzoo.errors import examples
-
-_PAIR = ["mirna", "gene", "source"]
 
 
 @dataclass
@@ -46,7 +45,8 @@ class Matcher:
         self.found_genes: dict[str, list[int]] = {}
         self.hits: dict[str, list[Hit]] = {}
         self.members: dict[str, set[str]] = defaultdict(set)  # of the families that only the list itself shows
-        self.kept: list[pd.DataFrame] = []
+        self.kept: list[pd.DataFrame] = []  # with `numbers` in place of names, which would take most of the room
+        self.numbers: dict[str, dict[str, int]] = {"mirna": {}, "source": {}}
         self.others: dict[str, list[np.ndarray]] = defaultdict(list)
         self.rows_kept = 0
 
@@ -61,7 +61,7 @@ class Matcher:
         for family, members in self.members.items():
             self.hits[family] = [hit for member in sorted(members) for hit in self.mirnas.find(member)]
         positions = self.mirnas.settle(self.hits, listing.table.name)
-        rows = pd.concat(self.kept or [pd.DataFrame(columns=[*_PAIR, "low", "high"])], ignore_index=True)
+        rows = self._kept_rows()
         lost = rows["mirna"].isin([name for name, found in positions.items() if not found])
         self._set_aside(rows[lost])
         rows = _reduced(_with_positions(rows[~lost], "mirna", positions))
@@ -90,7 +90,15 @@ class Matcher:
         part.cells = part.cells.loc[pairs.index.unique()]
         rows = pairs.join(self.listing.scores(part), how="inner")
         self.rows_kept += len(rows)
-        self.kept.append(_reduced(rows.assign(low=rows["score"], high=rows["score"])))
+        numbered = {column: _numbered(rows[column], numbers) for column, numbers in self.numbers.items()}
+        self.kept.append(_reduced(rows.assign(low=rows["score"], high=rows["score"], **numbered)))
+
+    def _kept_rows(self) -> pd.DataFrame:
+        none = pd.DataFrame(columns=[*PAIR_AND_SOURCE, "low", "high"], dtype=int)
+        rows, self.kept = pd.concat(self.kept or [none], ignore_index=True), []
+        for column, numbers in self.numbers.items():
+            rows[column] = pd.Categorical.from_codes(rows[column], pd.Index(list(numbers), dtype="str"))
+        return rows
 
     def _choose_columns(self, names: dict[int, list[str]]) -> bool:
         """Take the first of the columns that find the most, and return whether no other comes close."""
@@ -191,12 +199,20 @@ def _has_winner(found: dict[int, int]) -> bool:
     return len(counts) < 2 or counts[-1] > 2 * counts[-2]
 
 
+def _numbered(names: pd.Series, numbers: dict[str, int]) -> np.ndarray:
+    """Each name's number. New names are added to `numbers`."""
+    codes, distinct = pd.factorize(names)
+    return np.array([numbers.setdefault(name, len(numbers)) for name in distinct.tolist()], np.int32)[codes]
+
+
 def _with_positions(rows: pd.DataFrame, column: str, found: dict[str, list[int]]) -> pd.DataFrame:
     """Each row once for every position of its name, and so not at all if it has none."""
     codes, names = pd.factorize(rows[column])
     lists = [found[name] for name in names.tolist()]
     sizes = np.array([len(each) for each in lists], int)
     flat = np.array([position for each in lists for position in each], np.int32)
+    if (sizes == 1).all():  # the usual case, which needs no copy of the rows
+        return rows.assign(**{column: flat[codes]})
     row = np.repeat(np.arange(len(rows)), sizes[codes])
     within = np.arange(len(row)) - (np.cumsum(sizes[codes]) - sizes[codes])[row]
     return rows.iloc[row].assign(**{column: flat[(np.cumsum(sizes) - sizes)[codes[row]] + within]})
@@ -204,4 +220,4 @@ def _with_positions(rows: pd.DataFrame, column: str, found: dict[str, list[int]]
 
 def _reduced(rows: pd.DataFrame) -> pd.DataFrame:
     """Which way is stronger is settled later, so both ends are kept."""
-    return rows.groupby(_PAIR, sort=False, as_index=False).agg(low=("low", "min"), high=("high", "max"))
+    return rows.groupby(PAIR_AND_SOURCE, sort=False, as_index=False).agg(low=("low", "min"), high=("high", "max"))

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.names import as_list
 from mirzoo.data.names.species import HUMAN, Species, species_named, species_of_genes
 from mirzoo.data.reading.pair_lists.directions import UnknownDirectionError, infer_direction
 from mirzoo.data.reading.pair_lists.listing import Listing, SeveralSpeciesError
 from mirzoo.data.tables import Source
+from mirzoo.data.validation import PAIR_AND_SOURCE
 from mirzoo.errors import InputError
-
-PAIR = ["mirna", "gene", "source"]
 
 
 def read_predictions(
@@ -33,7 +33,7 @@ def read_predictions(
     species
         Whose rows to keep. If a species column names several, the default is that of the gene ids, or else human.
     """
-    wanted = [columns] if isinstance(columns, str) else list(columns)
+    wanted = as_list(columns)
     listing, rows = read_rows(lambda: Listing(source, "predictions", name, wanted), species)
     strength = pd.Series(np.nan, rows.index)
     reducible = pd.Series(False, rows.index)
@@ -43,9 +43,8 @@ def read_predictions(
         except UnknownDirectionError:
             continue
         strength[scores.index], reducible[scores.index] = scores if direction == "higher" else -scores, True
-    weaker = (
-        rows.loc[strength.sort_values(ascending=False, kind="stable").index].duplicated(PAIR).sort_index() & reducible
-    )
+    strongest_first = strength.sort_values(ascending=False, kind="stable").index
+    weaker = rows.loc[strongest_first].duplicated(PAIR_AND_SOURCE).sort_index() & reducible
     if weaker.any():
         listing.notes.append(
             f"{listing.table.label}: {len(rows):,} rows became {(~weaker).sum():,}; each pair has its strongest score"
@@ -92,4 +91,4 @@ def _rows(listing: Listing, species: Species | None) -> pd.DataFrame:
         rows = rows.assign(gene=rows["gene"].str.strip("; ").str.split(r"\s*;\s*", regex=True)).explode(
             "gene", ignore_index=True
         )
-    return rows.astype(dict.fromkeys(PAIR, "str"))
+    return rows.astype(dict.fromkeys(PAIR_AND_SOURCE, "str"))

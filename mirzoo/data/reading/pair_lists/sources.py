@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.names import GeneIndex, MirnaIndex, natural_key, respell
+from mirzoo.data.names import GeneIndex, MirnaIndex, as_list, natural_key, respell
 from mirzoo.data.reading.pair_lists.listing import Listing
 from mirzoo.data.reading.pair_lists.matching import Matched, Matcher
 from mirzoo.data.reading.pair_lists.predictions import direction_of
@@ -40,7 +40,7 @@ def match_predictions(
     notes: list[str],
 ) -> StudyPredictions:
     """One row for each pair of measured features and source that lists it, with its strongest score."""
-    wanted = [columns] if isinstance(columns, str) else list(columns)
+    wanted = as_list(columns)
     listings = [Listing(source, "predictions", name, wanted) for name, source in _named(predictions)]
     titles = {header_key(one.table.header[column]) for one in listings for column in one.sources if column is not None}
     if absent := [title for title in wanted if header_key(title) not in titles]:
@@ -78,8 +78,8 @@ def match_predictions(
     lower = rows["source"].isin([source for source, way in directions.items() if way == "lower"])
     table = pd.DataFrame(
         {
-            "mirna": pd.array(mirnas.names, dtype="str").take(rows["mirna"].to_numpy(int)),
-            "gene": pd.array(genes.names, dtype="str").take(rows["gene"].to_numpy(int)),
+            "mirna": pd.Categorical.from_codes(rows["mirna"].to_numpy(int), mirnas.names),
+            "gene": pd.Categorical.from_codes(rows["gene"].to_numpy(int), genes.names),
             "source": rows["source"],
             "score": rows["low"].where(lower, rows["high"]).astype(float),
         }
@@ -138,19 +138,17 @@ def _label_sources(listings: list[Listing], matched: list[Matched]) -> dict[str,
                 label = f"{source}:{number}" if prefix == source else f"{prefix}:{source}"
                 label = f"{label}:{number}" if label in origins else label
             origins.setdefault(labels.setdefault((kind, source), label), (listing, source))
-        one.rows["source"] = one.rows["source"].replace({source: labels[kind, source] for source in names})
+        one.rows["source"] = one.rows["source"].map({source: labels[kind, source] for source in names})
     return origins
 
 
 def _in_order(rows: pd.DataFrame, sources: list[str], mirnas: MirnaIndex) -> pd.DataFrame:
     """By source, then as the study has its genes and miRNAs."""
     rank = np.argsort(sorted(range(len(mirnas.names)), key=lambda position: natural_key(mirnas.names[position])))
-    keys = [
-        rank[rows["mirna"].to_numpy(int)],
-        rows["gene"].to_numpy(int),
-        pd.Index(sources).get_indexer(rows["source"]),
-    ]
-    return rows.iloc[np.lexsort(keys)].reset_index(drop=True)
+    rows = rows.astype({"source": "category"})
+    keys = pd.Index(sources).get_indexer(rows["source"]), rows["gene"].to_numpy(int), rank[rows["mirna"].to_numpy(int)]
+    place = np.ravel_multi_index(keys, [key.max() + 1 for key in keys])
+    return rows.iloc[np.argsort(place, kind="stable")].reset_index(drop=True)
 
 
 def _other_regulators(matched: list[Matched], genes: GeneIndex) -> pd.Series:

@@ -1,0 +1,75 @@
+"""What a study puts into a PyMC model: its coordinates, and its tables as `pm.Data`. This imports PyMC."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from mirzoo.data.changes import find_changes
+from mirzoo.data.samples.selection import pair_numbers
+from mirzoo.provenance import record_of
+
+if TYPE_CHECKING:
+    from mirzoo.data.study import Study
+
+
+def pair_model(study: Study, scores: np.ndarray | None, covariates: str | None) -> pm.Model:
+    """See `Study.model`."""
+    pairs = study.pairs
+    coords = {
+        "sample": study.mrna.columns,
+        "gene": pairs.genes,
+        "mirna": pairs.mirnas,
+        "edge": range(len(pairs)),
+        "source": pairs.sources,
+    }
+    with pm.Model(coords=coords, model=None) as model:
+        pm.Data("edge_gene", pairs.edge_gene, dims="edge")
+        pm.Data("edge_mirna", pairs.edge_mirna, dims="edge")
+        _add_expression("mrna_expression", study.mrna.loc[pairs.genes], "gene")
+        _add_expression("mirna_expression", study.mirna.loc[pairs.mirnas], "mirna")
+        scores = pairs.unit_scores() if scores is None else scores
+        pm.Data("scores", np.asfortranarray(scores), dims=("edge", "source"))  # twice as fast to multiply by
+        pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))
+        pm.Data("source_has_score", np.isfinite(pairs.scores).astype("int8"), dims=("edge", "source"))
+        _add_experiment(study, covariates)
+    return model
+
+
+def gene_model(table: pd.DataFrame) -> pm.Model:
+    """See `Study.gene_model`."""
+    with pm.Model(coords={"sample": table.columns, "gene": table.index}, model=None) as model:
+        _add_expression("mrna_expression", table, "gene")
+    return model
+
+
+def _add_expression(name: str, table: pd.DataFrame, dim: str) -> None:
+    # PyMC makes a copy, and `borrow` spares a second.
+    data = pm.Data(name, np.ascontiguousarray(table.to_numpy(float)), dims=(dim, "sample"), borrow=True)
+    data.tag.checksum = crc32(data.get_value(borrow=True))  # lets `fit` notice `pm.set_data`
+
+
+def _add_experiment(study: Study, covariates: str | None) -> None:
+    """The design, and what tables and plots show of a comparison."""
+    model, experiment = pm.modelcontext(None), study.experiment
+    if experiment:
+        record_of(model)["experiment"] = experiment.to_json()
+    if experiment.contrast:
+        pm.Data("treated", study.treatment, dims="sample")
+    if experiment.paired_by:
+        pm.Data("pair", pair_numbers(study.samples, experiment.paired_by), dims="sample")
+    if not experiment.compares:
+        return
+    (genes, mirnas), percentiles = find_changes(study, covariates), np.arange(1, 100)
+    pm.Data("gene_log_fold_change", genes["log_fold_change"][study.pairs.genes].to_numpy(), dims="gene")
+    moved = genes["log_fold_change"][genes["error"] != 0]
+    model.add_coord("percentile", percentiles)
+    pm.Data("background_log_fold_change", np.percentile(moved, percentiles), dims="percentile")
+    if not experiment.perturbed:
+        for name, values in mirnas.loc[study.pairs.mirnas, ["log_fold_change", "abundance"]].items():
+            if values.notna().all():
+                pm.Data(f"mirna_{name}", values.to_numpy(), dims="mirna")
