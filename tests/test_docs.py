@@ -1,0 +1,259 @@
+"""The manual's examples run, its links lead somewhere, and its references match the code."""
+
+import ast
+import inspect
+import re
+import shlex
+import shutil
+from contextlib import chdir
+from functools import partial, reduce
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+import mirzoo as mz
+from mirzoo.cli import app
+from mirzoo.inference.engines import NAMES as ENGINES
+from tests.change_files import write_changes
+
+ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+# The only shell lines that are not run.
+INSTALLING = ("python3.12 -m venv ", "pip install ")
+BENCHMARKS = ("python benchmarks/",)
+
+START_FROM_RESULTS = {"docs/results.md", "docs/checking.md"}
+SHORT_CHAINS = {"chains": 2, "tune": 30, "draws": 50}
+
+
+def blocks(page):
+    return BLOCK.findall((ROOT / page).read_text(encoding="utf-8"))
+
+
+def prose(page):
+    return BLOCK.sub("", (ROOT / page).read_text(encoding="utf-8"))
+
+
+def spans(text):
+    return re.findall(r"`([^`]+)`", text)
+
+
+def sections(page):
+    """Each heading with the text below it."""
+    _, *parts = re.split(r"^#+ (.*)$", prose(page), flags=re.MULTILINE)
+    return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+def first_cells(text):
+    """The code in the first column of the text's tables."""
+    return spans(" ".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE)))
+
+
+def shell_lines(page, code=None):
+    code = "".join(code for language, code in blocks(page) if language == "sh") if code is None else code
+    return code.replace("\\\n", "").splitlines()
+
+
+def write_pair_studies():
+    study, truth = mz.simulate_study("clean", samples=48, genes=120, mirnas=4)
+    named = {"miR-1": "hsa-miR-124-3p", "miR-2": "hsa-miR-21-5p", "miR-3": "hsa-miR-29a-3p", "miR-4": "hsa-let-7a-5p"}
+    mirna, pairs = study.mirna.rename(named), study.predictions.astype({"mirna": str}).replace(named)
+    for prefix, half in [("", slice(24)), ("other_", slice(24, None))]:
+        study.mrna.iloc[:, half].to_csv(f"{prefix}genes.csv")
+        mirna.iloc[:, half].to_csv(f"{prefix}mirnas.csv")
+    proteins = study.mrna.iloc[:6, :24]
+    (proteins + np.random.default_rng(0).normal(size=proteins.shape)).to_csv("proteins.csv")
+    samples = {
+        "group": ["control", "treated"] * 12,
+        "patient": np.repeat([f"P{number}" for number in range(12)], 2),
+        "batch": np.repeat(["A", "B"], 12),
+        "day": [0, 3, 7] * 8,
+        "stage": np.repeat(["IA", "IIA", "IIIA", "PCL"], 6),
+    }
+    pd.DataFrame(samples, study.mrna.columns[:24]).to_csv("samples.csv", index_label="sample")
+
+    pairs.to_csv("targets.csv", index=False)
+    sites = pairs[pairs["source"] == "context"]
+    columns = {"Gene Symbol": sites["gene"], "Gene Tax ID": 9606, "miRNA": sites["mirna"], "Site Type": 3}
+    columns |= {"context++ score": -sites["score"], "weighted context++ score": -sites["score"]}
+    pd.DataFrame(columns).to_csv("targetscan.zip", sep="\t", index=False)
+    truth.loc[truth["active"], ["mirna", "gene"]].replace(named).to_csv("mirtarbase.csv", index=False)
+    Path("pathways.gmt").write_text("\t".join(["cell cycle", "simulated", *study.mrna.index[:40]]) + "\n")
+
+    genes, mirnas = mz.simulate_experiment(genes=120, mirnas=4, fold_changes=True).study.changes
+    write_changes(genes, "DESeq2", Path("deseq2_genes.csv"))
+    write_changes(mirnas.rename(named), "DESeq2", Path("deseq2_mirnas.csv"))
+
+
+def write_time_course():
+    study, truth = mz.simulate_parker(15, 15, 12, hours=(8, 24, 48, 72))
+    study.mrna.to_csv("course.csv")
+    study.samples.to_csv("times.csv", index_label="sample")
+    truth["label"].to_csv("labels.csv")
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """A folder of small simulated files, under the names that the examples use."""
+    with chdir(tmp_path_factory.mktemp("inputs")):
+        write_pair_studies()
+        write_time_course()
+        return Path.cwd()
+
+
+@pytest.fixture(scope="module")
+def results(inputs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    study = mz.read_study(inputs / "genes.csv", inputs / "mirnas.csv", inputs / "targets.csv")
+    mz.save(mz.analyze(study, engine="mode", shuffles=2, progress=False), folder / "fit.nc")
+    return folder
+
+
+@pytest.fixture
+def reader(inputs, tmp_path, monkeypatch):
+    """Work in a copy of the inputs, with short chains, few shuffles and a small demo."""
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    shortened = {
+        "fit": SHORT_CHAINS,
+        "analyze": SHORT_CHAINS | {"shuffles": 2},
+        "sensitivity": SHORT_CHAINS | {"shuffles": 2},
+        "simulate_study": {"genes": 120, "mirnas": 4},
+    }
+    for name, options in shortened.items():
+        monkeypatch.setitem(vars(mz), name, partial(getattr(mz, name), **options))
+    yield
+    plt.close("all")
+
+
+def run_command(line):
+    program, *arguments = shlex.split(line, comments=True)
+    assert program == "mirzoo", f"Not run, and not a listed exception: {line}"
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, f"{line}\n{result.output}"
+    if arguments[0] in {"demo", "fit", "curves"}:  # a failed report is only a warning
+        assert Path(arguments[arguments.index("--out") + 1], "report.html").exists(), result.output
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_examples_run(page, reader, request):
+    if page in START_FROM_RESULTS:
+        shutil.copytree(request.getfixturevalue("results"), "results")
+    session = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(compile(code, page, "exec"), session)
+        elif language == "toml":  # its first line names the file
+            Path(code.splitlines()[0].removeprefix("# ")).write_text(code, encoding="utf-8")
+        elif language == "sh":
+            for line in shell_lines(page, code):
+                if not line.startswith(INSTALLING + BENCHMARKS):
+                    run_command(line)
+        else:
+            assert language == "text", f"A block in {language!r} would not be run."
+
+
+def test_benchmark_commands_name_parts_that_exist():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "benchmarks" / "parts").glob("*.py"))
+    lines = [line for page in PAGES for line in shell_lines(page) if line.startswith(BENCHMARKS)]
+    assert lines
+    for line in lines:
+        _, script, *parts = shlex.split(line.partition(" --")[0], comments=True)
+        assert (ROOT / script).exists(), line
+        assert [part for part in parts if part.islower() and f"\ndef {part}(" not in source] == []
+
+
+def anchors(page):
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading, _ in sections(page)}
+
+
+def links(page):
+    """The files that a page or notebook links to in this repository, each with its anchor."""
+    for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^\s")]+)', prose(page)):
+        path, _, anchor = target.partition("#")
+        yield ((ROOT / page).parent / path if path else ROOT / page).resolve(), anchor
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    broken = [
+        f"{page}: {path.name}#{anchor}"
+        for page in [*PAGES, "CHANGELOG.md", *(ROOT / "notebooks").glob("*.ipynb")]
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page_and_some_page_to_every_notebook():
+    assert {(ROOT / page).resolve() for page in PAGES[1:]} <= {path for path, _ in links("README.md")}
+    linked = {path.name for page in PAGES for path, _ in links(page)}
+    assert {path.name for path in (ROOT / "notebooks").glob("*.ipynb")} <= linked
+
+
+def command_options():
+    return {
+        name: {flag for option in command.params for flag in option.opts + option.secondary_opts if flag[0] == "-"}
+        for name, command in get_command(app).commands.items()
+    }
+
+
+def test_the_command_reference_has_every_command_and_exactly_its_options():
+    """A table of options belongs to the commands that its heading names."""
+    (_, overview), *tables = sections("docs/command.md")
+    listed = {cell.split()[1]: set() for cell in first_cells(overview)}
+    for heading, text in tables:
+        for command in spans(heading):
+            listed[command] |= {cell.split()[0] for cell in first_cells(text)}
+    assert listed == command_options()
+
+
+def public_names(package, prefix):
+    return {f"{prefix}.{name}" for name in package.__all__ if not inspect.ismodule(getattr(package, name))}
+
+
+def resolve(name):
+    return reduce(getattr, name.split(".")[1:], mz)
+
+
+def test_the_python_reference_has_every_public_name():
+    listed = {span.partition("(")[0] for span in spans(prose("docs/python.md"))}
+    for package in ("mz", "mz.models", "mz.methods"):
+        missing = public_names(resolve(package), package) - listed
+        assert {name for name in missing if f"mz.{name.split('.')[-1]}" not in listed} == set()
+    by_paper = {heading.strip("`"): first_cells(text) for heading, text in sections("docs/python.md")}
+    for paper in mz.papers.__all__:
+        assert {*by_paper[f"mz.papers.{paper}"], "panels"} == {*getattr(mz.papers, paper).__all__, "panels"}
+
+
+def test_the_python_reference_has_the_real_parameters_and_defaults():
+    """A signature lists all its parameters, or some of them and `...`."""
+    study, calls = mz.simulate_study(genes=20).study, first_cells(prose("docs/python.md"))
+    for cell in (cell for cell in calls if cell.startswith(("mz.", "study."))):
+        name, called, arguments = cell.removesuffix(")").partition("(")
+        function = eval(name, {"mz": mz, "study": study})
+        if called:
+            real = inspect.signature(function).parameters
+            written = dict(part.lstrip("*").partition("=")[::2] for part in arguments.split(", ") if part)
+            assert written.keys() == real.keys() or written.keys() - real.keys() == {"..."}, cell
+            assert all(ast.literal_eval(value) == real[key].default for key, value in written.items() if value), cell
+
+
+def test_the_manual_has_every_engine():
+    assert sorted(first_cells(dict(sections("docs/fitting.md"))["Engines"])) == sorted(ENGINES)
+
+
+def test_the_text_names_only_options_and_functions_that_exist():
+    options = {"--help", "--version"}.union(*command_options().values())
+    for page in PAGES:
+        code = " ".join(spans(prose(page)))
+        for name in re.findall(r"\bmz(?:\.\w+)+", code):
+            resolve(name)
+        if not any(line.startswith(BENCHMARKS) for line in shell_lines(page)):  # those have options of their own
+            assert set(re.findall(r"--[a-z-]+", code)) <= options, page
