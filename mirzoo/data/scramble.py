@@ -75,7 +75,7 @@ def decoy(study: Study, rng: np.random.Generator) -> Study:
 def chance_runs(
     study: Study, count: int, rng: np.random.Generator, covariates: str | None = None
 ) -> list[Callable[[Study], Study]]:
-    """Up to `count` changes of the study after which only chance joins miRNAs and genes: `shuffled`, or else `dealt`."""
+    """Up to `count` changes after which only chance joins miRNAs and genes: `shuffled`, or else `dealt`."""
     if study.changes is not None:
         return [partial(dealt, rng=each) for each in rng.spawn(count)]
     return [

@@ -10,11 +10,11 @@ from mirzoo.inference.chain import Chain
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.engines.variational import Variational
 from mirzoo.inference.graph.model_graph import ModelGraph
+from mirzoo.inference.kernels.edges import products
 from mirzoo.inference.slope_draws import slope_columns
 
 _TINY = 1e-300
 _TAIL = 0.025
-_BLOCK = 20_000  # edges at a time, where each needs a row of samples
 
 
 def probabilities(chains: Sequence[Chain]) -> xr.Dataset:
@@ -108,10 +108,10 @@ def _correlation(graph: ModelGraph) -> np.ndarray:
         return graph.values("correlation")({})[0]
 
     def unit_rows(table: np.ndarray) -> np.ndarray:
-        centred = table - table.mean(axis=1, keepdims=True)
+        centred = np.subtract(table, table.mean(axis=1, keepdims=True), order="C")
         with np.errstate(all="ignore"):
-            return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+            centred /= np.sqrt(np.vecdot(centred, centred))[:, None]
+        return centred
 
     mirna, gene = map(unit_rows, graph.values("mirna_expression", "mrna_expression")({}))
-    blocks = [slice(start, start + _BLOCK) for start in range(0, graph.n_edges, _BLOCK)]
-    return np.concatenate([np.einsum("en,en->e", mirna[graph.edge_mirna[b]], gene[graph.edge_gene[b]]) for b in blocks])
+    return products(graph.first_edge, graph.edge_mirna, mirna, gene)

@@ -45,12 +45,13 @@ def summarize_genes(
         columns["probability_low"] = np.minimum(low, columns["probability"])
         columns["probability_high"] = np.maximum(high, columns["probability"])
     columns |= {"label": graph.label, "fold": fold}
+    without_mode = sum(not found for _, found in refits)
     return xr.Dataset(
         {name: ("gene", values) for name, values in columns.items()},
         {"gene": fit["constant_data"]["gene"]},
         {
             **getattr(graph.model["label"].tag, "about", {}),
-            "refits_without_mode": sum(not found for _, found in refits),
+            "refits_without_mode": without_mode,
         },
     )
 

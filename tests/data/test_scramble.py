@@ -44,7 +44,7 @@ def test_paired_samples_are_swapped_only_within_their_pair():
 def test_shuffles_do_not_depend_on_the_order_of_the_columns():
     study = study_with(12, patient=np.repeat(list("abcd"), 3))
     turned = study.subset(samples=study.mrna.columns[::-1])
-    one, other = (scramble.chance_runs(s, 3, np.random.default_rng(0), "patient")[-1]().mirna for s in (study, turned))
+    one, other = (scramble.chance_runs(s, 3, np.random.default_rng(0), "patient")[-1](s).mirna for s in (study, turned))
     pd.testing.assert_frame_equal(other[one.columns], one)
 
 

@@ -12,7 +12,7 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from mirzoo.data.changes import CHANGED_Z, Changes, find_changes, response
-from mirzoo.data.robust.background import COMPARISON_NULL, find_background, rank_changes, standardise
+from mirzoo.data.robust.background import find_background
 from mirzoo.data.robust.factors import (
     axis_weights,
     complement,
@@ -23,12 +23,14 @@ from mirzoo.data.robust.factors import (
     unit_rows,
 )
 from mirzoo.data.robust.null import CEILING, Null, effect_sizes
+from mirzoo.data.robust.standardising import COMPARISON_NULL, rank_changes, standardise
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
 
 # Rivals are weighed on a scale of correlations. Ranks say nothing of those, and must not look like perfect ones.
 _DF_OF_COMPARISONS = 100
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +97,8 @@ def associations(study: Study, covariates: str | None = None, factors: int | str
         return _from_changes(study, study.changes, factors)
     space = complement(covariate_basis(study, covariates))
     background, contrast = find_background(study), study.experiment.contrast
-    genes, gene_length = _adjusted(study.mrna.to_numpy(float)[background.gene_rows], space)
-    mirnas, mirna_length = _adjusted(study.mirna.to_numpy(float), space)
+    genes, gene_length = _adjusted(study.mrna.to_numpy(float), background.gene_rows, space)
+    mirnas, mirna_length = _adjusted(study.mirna.to_numpy(float), np.arange(len(study.mirna)), space)
     asked = background.mirna_rows
     if not mirnas[asked].any():
         raise InputError(
@@ -198,12 +200,17 @@ def _response(study: Study, covariates: str | None) -> np.ndarray | None:
     return size - (size[size > 0].mean() if size.any() else 0)
 
 
-def _adjusted(table: np.ndarray, space: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _adjusted(table: np.ndarray, rows: np.ndarray, space: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows in the coordinates that the covariates leave, scaled to length 1, and their lengths before that."""
-    rows = table @ space
-    length = np.sqrt(np.vecdot(rows, rows))
-    varies = length > 1e-10 * np.sqrt(np.vecdot(table, table))
-    return (rows / np.where(varies, length, np.inf)[:, None]).astype(np.float32), length
+    adjusted, length = np.empty((len(rows), space.shape[1]), np.float32), np.empty(len(rows))
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        given = table[rows[part]]
+        left = given @ space
+        length[part] = np.sqrt(np.vecdot(left, left))
+        varies = length[part] > 1e-10 * np.sqrt(np.vecdot(given, given))
+        adjusted[part] = left / np.where(varies, length[part], np.inf)[:, None]
+    return adjusted, length
 
 
 def _checked(factors: object, genes: np.ndarray) -> int:

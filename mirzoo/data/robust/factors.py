@@ -10,8 +10,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, softmax
 
-from mirzoo.data.robust.background import Background, Standardised, standardise
+from mirzoo.data.robust.background import Background
 from mirzoo.data.robust.null import effect_sizes
+from mirzoo.data.robust.standardising import Standardised, standardise_without
 
 LADDER = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 FEWEST_SAMPLES_FOR_MODULES = 10
@@ -28,8 +29,12 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Variances and axes (columns) of the rows' principal components, largest first."""
-    variance, axes = np.linalg.eigh((rows.T @ rows).astype(float))
-    return variance[::-1], axes[:, ::-1].astype(rows.dtype)
+    return _axes_of(rows.T @ rows)
+
+
+def _axes_of(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variance, axes = np.linalg.eigh(gram.astype(float))
+    return variance[::-1], axes[:, ::-1].astype(gram.dtype)
 
 
 def contrast_axes(genes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
@@ -70,10 +75,7 @@ def count_components(genes: np.ndarray, mirnas: np.ndarray, background: Backgrou
     if len(counts) == 1:
         return 0
     score_class = np.digitize(background.scores.sum(axis=1), np.linspace(-1, 1, 9))
-    evidence = [
-        _evidence(standardise(genes[:, k:], unit_rows(mirnas[:, k:]), background, rough=True), score_class)
-        for k in counts
-    ]
+    evidence = [_evidence(each, score_class) for each in standardise_without(genes, mirnas, background, counts)]
     return counts[int(np.argmax(evidence))]
 
 
@@ -90,11 +92,11 @@ def find_modules(genes: np.ndarray, all_mirnas: np.ndarray, background: Backgrou
     if n < FEWEST_SAMPLES_FOR_MODULES or not background.has_background.any():
         return factors, owners
     unexplained = _unexplained(genes, all_mirnas)
-    contrast = _candidate_contrasts(unexplained, background)
+    contrast, gram = _candidate_contrasts(unexplained, background), unexplained.T @ unexplained
     while factors.shape[1] < min(n // 2, len(genes) // 10):
         space = complement(factors)
         left = mirnas @ space
-        owner = _clearest_module(unexplained @ space, contrast @ space, left)
+        owner = _clearest_module(space.T @ gram @ space, len(genes), contrast @ space, left)
         if owner is None:
             break
         members = genes[~background.unpredicted[owner]] @ space
@@ -103,16 +105,16 @@ def find_modules(genes: np.ndarray, all_mirnas: np.ndarray, background: Backgrou
     return factors, owners
 
 
-def _clearest_module(genes: np.ndarray, contrast: np.ndarray, mirnas: np.ndarray) -> int | None:
+def _clearest_module(gram: np.ndarray, n_genes: int, contrast: np.ndarray, mirnas: np.ndarray) -> int | None:
     """The miRNA, if any, whose candidates some direction other than its own tells from the other genes."""
-    variance, axes = principal_axes(genes)
-    kept = min(int(np.count_nonzero(variance > 1e-3)), len(genes) // 5)
+    variance, axes = _axes_of(gram)
+    kept = min(int(np.count_nonzero(variance > 1e-3)), n_genes // 5)
     if kept < 2:
         return None
     whiten = axes[:, :kept] / np.sqrt(variance[:kept])
     contrast, own = contrast @ whiten, unit_rows(mirnas @ whiten)
     share = np.vecdot(contrast, contrast) - np.vecdot(contrast, own) ** 2  # the R² of being a candidate
-    least = max(MODULE_CORRELATION**2 + kept / len(genes), chdtri(kept - 1, 0.001 / len(mirnas)) / len(genes))
+    least = max(MODULE_CORRELATION**2 + kept / n_genes, chdtri(kept - 1, 0.001 / len(mirnas)) / n_genes)
     return int(share.argmax()) if share.max() > least else None
 
 

@@ -21,13 +21,14 @@ def simulate_study(
     seed: int = 0,
     *,
     predictions: bool = True,
+    share_predicted: float = 0.3,
     module_correlation: float = -0.5,
     module_loading: float = 1.0,
 ) -> Simulation:
     """A study whose true pairs are known.
 
-    Three pairs in ten are predicted, with two uniform scores. About 9% of those are real, more often the better
-    scored, with a mean slope of -0.45 against unit noise.
+    Predicted pairs (`share_predicted` of all) have two uniform scores. About 9% of them are real, more often the
+    better scored, with a mean slope of -0.45 against unit noise.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def simulate_study(
         raise InputError(f"There is no setting {setting!r}. Choose one of {examples(SETTINGS, len(SETTINGS))}.")
     rng = np.random.default_rng(seed)
     shape = (genes, mirnas)
-    predicted = rng.random(shape) < 0.3
+    predicted = rng.random(shape) < share_predicted
     scores = rng.random((2, *shape))
     if setting == "families":
         first = np.arange(mirnas) // 4 * 4

@@ -12,7 +12,7 @@ from mirzoo.data.candidates import Candidates
 from mirzoo.data.experiment import SIGNS, Experiment
 from mirzoo.data.names import Matches, References, match_genes, match_mirnas
 from mirzoo.data.reading.pair_lists import match_validated
-from mirzoo.data.robust.background import fisher_z
+from mirzoo.data.robust.standardising import fisher_z
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.samples.nuisance import nuisance_basis
 from mirzoo.data.study import Study

@@ -33,7 +33,7 @@ class _Kernels:
 
         from mirzoo.inference.graph.jax_density import jax_density
 
-        graph, block = engine.graph, engine.marginal.block()
+        graph, block = engine.graph, engine.marginal.block(plain=True)
         starts = [block.position(graph.start_point(np.random.default_rng(seed))) for seed in (0, 1)]
         density = jax_density(graph, block, starts)
 

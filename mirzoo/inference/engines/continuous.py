@@ -48,7 +48,7 @@ class ContinuousMoves:
 class _Block:
     def __init__(self, blocks: ContinuousBlocks, names: Sequence[str], local: bool, tune: int) -> None:
         self._graph, self._dropped = graph, dropped = blocks.graph, blocks.dropped
-        terms = partial(edge_terms, graph, graph.structure.terms_with(names), dropped)
+        terms = partial(edge_terms, graph, graph.structure.terms_with(names), dropped, summed=not local)
         key = local, dropped, data_key(graph)
         self._block = block = Unbounded(graph, names, key, terms, partial(by_gene, graph) if local else total)
         group = np.zeros(block.size, int)

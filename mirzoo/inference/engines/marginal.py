@@ -1,6 +1,6 @@
 """The density of a model's continuous variables, with its indicators summed out exactly."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pymc as pm
@@ -11,7 +11,9 @@ from pytensor.graph.basic import Variable
 from mirzoo.errors import UnsupportedModelError
 from mirzoo.inference.engines.base import Draw
 from mirzoo.inference.graph.density import agree
+from mirzoo.inference.graph.fused import mixture_density
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.program import simplified
 from mirzoo.inference.graph.structure import substitute
 from mirzoo.inference.graph.unbounded import Unbounded
 
@@ -57,15 +59,21 @@ class Marginal:
                 return name, weights.shape[-1]
         raise UnsupportedModelError(f"it cannot sum out {name!r}")
 
-    def block(self) -> Unbounded:
-        return Unbounded(self.graph, self.continuous, ("marginal", self.n_categories), self._terms)
+    def block(self, *, plain: bool = False) -> Unbounded:
+        """`plain` keeps to PyTensor's own operations, which are slower but can be translated to JAX."""
+        key = "marginal", self.n_categories, plain
+        return Unbounded(self.graph, self.continuous, key, partial(self._terms, plain))
 
-    def _terms(self) -> dict[str, Variable]:
+    def _terms(self, plain: bool) -> dict[str, Variable]:
         summed = {*self.discrete, *self.evidence}
         terms = {name: term for name, term in self.graph.structure.terms.items() if name not in summed}
         if self.discrete:
-            off, on, shift = self._joint
-            terms[_SUMMED] = pt.log(off + on).sum() + shift.sum()
+            off, on, shift, weights = self._tables
+            fixed_evidence = not self.graph.structure.variables_in(off, on) and off.broadcastable[0]
+            if fixed_evidence and weights.broadcastable[1] and not plain:
+                terms[_SUMMED] = mixture_density(self.graph, off[0], weights[:, 0], on) + shift.sum()
+            else:
+                terms[_SUMMED] = pt.log(pt.add(*self._joint())).sum() + shift.sum()
         return terms
 
     @cached_property
@@ -83,22 +91,26 @@ class Marginal:
             swap = {value: (zeros + state).astype(value.dtype) for value, state in zip(values, states, strict=False)}
             return substitute([evidence], swap)[0]
 
-        off, on = (pt.stack([at(state, category) for category in range(self.n_categories)]) for state in (0, 1))
+        # One row serves all categories where, as usual, they matter only to an edge that is on.
+        matters_when_off = self.category in structure.variables_in(*simplified([at(0)])) if self.category else False
+        off = pt.stack([at(0, category) for category in range(self.n_categories if matters_when_off else 1)])
+        on = pt.stack([at(1, category) for category in range(self.n_categories)])
         shift = disconnected_grad(pt.maximum(off.max(axis=0), on.max(axis=0)))
         weights = pt.atleast_2d(structure.parameters(self.category)[0]).T if self.category else pt.ones((1, 1))
         return pt.exp(off - shift), pt.exp(on - shift), shift, weights
 
-    @cached_property
-    def _joint(self) -> tuple[Variable, Variable, Variable]:
-        """Each edge's joint probability of its data and being off, and on, over exp(shift); and the shift."""
-        off, on, shift, weights = self._tables
-        p = pt.sigmoid(self.graph.prior_log_odds())
-        if weights.broadcastable[1]:
-            off, on = weights[:, 0] @ off, weights[:, 0] @ on
-        else:
-            off, on = (weights * off).sum(axis=0), (weights * on).sum(axis=0)
+    def _joint(self) -> list[Variable]:
+        """Each edge's joint probability of its data and being off, and on, over exp(shift)."""
+        *tables, _, weights = self._tables
+
+        def averaged(table: Variable) -> Variable:
+            if table.broadcastable[0]:
+                return table[0]
+            return weights[:, 0] @ table if weights.broadcastable[1] else (weights * table).sum(axis=0)
+
+        (off, on), p = map(averaged, tables), pt.sigmoid(self.graph.prior_log_odds())
         # `off` may underflow, and p may round to 0 or 1; the logarithm of the sum must stay finite.
-        return (1 - p) * off + 1e-300, p * on, disconnected_grad(shift)
+        return [(1 - p) * off + 1e-300, p * on]
 
     def conditional(self) -> "Conditional":
         return Conditional(self)
@@ -106,7 +118,7 @@ class Marginal:
     def _compare_with_model(self) -> None:
         graph, rng = self.graph, np.random.default_rng(3)
         own = graph.terms(*self.discrete, *self.evidence)
-        conditional, edges = self.conditional(), np.arange(graph.n_edges)
+        conditional, each = self.conditional(), np.arange(graph.n_edges)
         for share in (0.1, 0.7):
             point = graph.random_point(rng, share)
             state = point[graph.require_indicator()] * self.n_categories + (
@@ -114,7 +126,7 @@ class Marginal:
             )
             table, shift = conditional.table(point)
             with np.errstate(divide="ignore"):
-                ours, theirs = np.log(table[state, edges]), sum(own(point)) - shift
+                ours, theirs = np.log(table[state, each]), sum(own(point)) - shift
             if not agree(ours[theirs > -600], theirs[theirs > -600], shift[theirs > -600]):
                 raise UnsupportedModelError("at a random point one edge's density depends on another edge")
 
@@ -126,7 +138,7 @@ class Conditional:
         self._marginal, graph = marginal, marginal.graph
         self._any_discrete = {name: graph.example[name] for name in marginal.discrete}  # only their shapes are read
         if marginal.discrete:
-            self._joint = graph.function(("joint", marginal.n_categories), lambda: marginal._joint[:2])
+            self._joint = graph.function(("joint", marginal.n_categories), marginal._joint)
             self._table = graph.function(("state table", marginal.n_categories), self._table_graphs)
 
     def _table_graphs(self) -> list[Variable]:
@@ -142,13 +154,17 @@ class Conditional:
         if not self._marginal.discrete:
             return Draw(point, stats=stats)
         off, on = self._joint(point | self._any_discrete)
-        return Draw(point, on / (off + on), off / (off + on), stats=stats)
+        total = off + on
+        return Draw(point, on / total, off / total, stats=stats)
 
     def complete(self, point: Point, rng: np.random.Generator) -> Point:
         marginal = self._marginal
         if not marginal.discrete:
             return point
-        cumulative = self.table(point)[0].cumsum(axis=0)
-        state = (cumulative[:-1] < rng.random(cumulative.shape[1]) * cumulative[-1]).sum(axis=0)
+        table = self.table(point)[0]
+        left, state = rng.random(table.shape[1]) * table.sum(axis=0), np.zeros(table.shape[1], int)
+        for row in table[:-1]:
+            left -= row
+            state += left > 0
         names = filter(None, [marginal.graph.indicator, marginal.category])
         return point | dict(zip(names, np.divmod(state, marginal.n_categories), strict=False))

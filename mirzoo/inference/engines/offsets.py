@@ -19,7 +19,7 @@ from mirzoo.inference.kernels import sweep as kernel
 
 _CERTAIN = np.exp(LOG_ODDS_LIMIT)
 _NEGLIGIBLE = 1e-6
-_CONSTANT = kernel.Formula(np.zeros((0, 5), np.int64), np.zeros(4), np.zeros((0, 0)), 3)
+_CONSTANT = kernel.Formula(np.zeros((0, 6), np.int64), np.zeros(kernel.ROW + 2), np.zeros((0, 0)), kernel.ROW + 1)
 
 
 class RegressionWithOffsets(Regression):

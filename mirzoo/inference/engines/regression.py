@@ -15,6 +15,8 @@ from mirzoo.inference.engines.derived import read_regressors
 from mirzoo.inference.graph.density import agree, gene_density
 from mirzoo.inference.graph.formula import FormulaReader
 from mirzoo.inference.graph.model_graph import LOG_ODDS_LIMIT, ModelGraph, Point
+from mirzoo.inference.graph.program import Function
+from mirzoo.inference.kernels import edges
 from mirzoo.inference.kernels import sweep as kernel
 
 
@@ -24,7 +26,7 @@ class Regressors(NamedTuple):
 
     def response(self, values: np.ndarray) -> kernel.Response:
         """What the sweep needs to know of a gene × sample table."""
-        cross = kernel.edge_products(self.design.first_edge, self.design.mirna, self.by_mirna, values)
+        cross = edges.products(self.design.first_edge, self.design.mirna, self.by_mirna, values)
         return kernel.Response(cross, np.einsum("gn,gn->g", values, values))
 
 
@@ -68,6 +70,11 @@ class Regression:
         no_offsets = {name: np.zeros_like(graph.example[name]) for name in offsets}
         self.regressors = self.regressors_at(no_offsets | {self.effect: np.ones(graph.n_edges)})
         self.slope_per_effect = self._read_slope()
+        self.no_edges = {name: graph.example[name] for name in self.dropped}
+        self.no_edges[self.indicator] = np.zeros_like(graph.example[self.indicator])
+        self.fixed_response: tuple[np.ndarray, kernel.Response] | None = None  # all chains share it
+        if in_mean <= self.no_edges.keys():
+            self.fixed_response = self.response_of(*self.tables()(graph.example | self.no_edges))
 
     def inputs(self) -> "RegressionInputs":
         return RegressionInputs(self)
@@ -119,8 +126,15 @@ class Regression:
             return kernel.EXPONENTIAL
         return kernel.POSITIVE if self._is_positive(name) else kernel.SIGNED
 
-    def by_gene_and_sample(self) -> list[Variable]:
-        """The observed values and their mean."""
+    def tables(self) -> Function:
+        """A function that gives the observed values and their mean, gene × sample."""
+        return self.graph.function("regression tables", self._by_gene_and_sample)
+
+    def response_of(self, observed: np.ndarray, baseline: np.ndarray) -> tuple[np.ndarray, kernel.Response]:
+        left = np.ascontiguousarray(observed - baseline, dtype=float)
+        return left, self.regressors.response(left)
+
+    def _by_gene_and_sample(self) -> list[Variable]:
         structure = self.graph.structure
         observed, (mean, _) = structure.value[self.likelihood], structure.parameters(self.likelihood)
         tables = [observed, pt.broadcast_to(mean, observed.shape)]
@@ -128,8 +142,7 @@ class Regression:
 
     def regressors_at(self, unit: Point) -> Regressors:
         """`unit` has the values at which an active edge adds its miRNA's regressor once."""
-        graph = self.graph
-        tables = graph.function("regression tables", self.by_gene_and_sample)
+        graph, tables = self.graph, self.tables()
         regressors = read_regressors(graph, lambda active: tables(graph.example | unit | {self.indicator: active})[1])
         gram = regressors @ regressors.T
         np.fill_diagonal(gram, np.maximum(np.diag(gram), 1e-14))  # covariates may leave nothing of a miRNA
@@ -221,12 +234,9 @@ class RegressionInputs:
     def __init__(self, regression: Regression) -> None:
         self._regression, self._regressors = regression, regression.regressors
         graph, structure = regression.graph, regression.graph.structure
-        indicator, effect, noise = regression.indicator, regression.effect, regression.noise
-        self._tables = graph.function("regression tables", regression.by_gene_and_sample)
-        self._no_edges = {name: graph.example[name] for name in regression.dropped}
-        self._no_edges[indicator] = np.zeros_like(graph.example[indicator])
+        effect, noise = regression.effect, regression.noise
+        self._tables = regression.tables()
         self._odds = graph.function("prior odds", lambda: [pt.exp(pt.minimum(graph.prior_log_odds(), LOG_ODDS_LIMIT))])
-        self._baseline: np.ndarray | None = None
 
         def noise_prior() -> Variable:
             return structure.terms[noise] if noise else pt.constant(0.0)
@@ -251,11 +261,8 @@ class RegressionInputs:
 
     def unexplained(self, point: Point) -> tuple[np.ndarray, kernel.Response]:
         """The observed values less their mean without any edge: as a table, and as the kernel takes them."""
-        observed, baseline = self._tables(point | self._no_edges)
-        if baseline is not self._baseline:
-            left = np.ascontiguousarray(observed - baseline, dtype=float)
-            self._baseline, self._unexplained = baseline, (left, self._regressors.response(left))
-        return self._unexplained
+        regression = self._regression
+        return regression.fixed_response or regression.response_of(*self._tables(point | regression.no_edges))
 
     def prior(self, point: Point) -> kernel.PriorTerms:
         slab, odds = self._slab, np.require(self._odds(point)[0], float, ("C", "W"))

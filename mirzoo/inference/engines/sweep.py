@@ -4,6 +4,8 @@ import numpy as np
 
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves, InactiveDraws
+from mirzoo.inference.engines.offsets import RegressionWithOffsets
+from mirzoo.inference.engines.regression import Regression
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
 _STEPS_BETWEEN_ADAPTING = 20
@@ -17,9 +19,6 @@ class Sweep(Engine):
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
-        from mirzoo.inference.engines.offsets import RegressionWithOffsets  # these import numba
-        from mirzoo.inference.engines.regression import Regression
-
         graph.require_indicator()
         self.regression = regression = RegressionWithOffsets(graph) if graph.switches else Regression(graph)
         others = [name for name in graph.structure.free if name not in regression.own]

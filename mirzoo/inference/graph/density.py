@@ -7,16 +7,24 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Variable
 
 from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.graph.fused import indicator_density
 from mirzoo.inference.graph.model_graph import LOG_ODDS_LIMIT, ModelGraph, Point
 from mirzoo.inference.graph.program import Function
 
 
-def edge_terms(graph: ModelGraph, names: Sequence[str], dropped: Sequence[str] = ()) -> dict[str, Variable]:
-    """These terms of the density. The edge variables in `dropped` are integrated out wherever the edge is off."""
+def edge_terms(
+    graph: ModelGraph, names: Sequence[str], dropped: Sequence[str] = (), *, summed: bool = False
+) -> dict[str, Variable]:
+    """These terms of the density. The edge variables in `dropped` are integrated out wherever the edge is off.
+
+    With `summed`, only a term's total is needed.
+    """
     structure, terms = graph.structure, {}
     for name in names:
         term = structure.terms[name]
-        if name == graph.indicator and not graph.has_certain_edges:  # half the cost of PyMC's two-branch form
+        if name == graph.indicator and summed and not graph.has_certain_edges:
+            term = indicator_density(graph)
+        elif name == graph.indicator and not graph.has_certain_edges:  # half the cost of PyMC's two-branch form
             log_odds = graph.prior_log_odds()
             term = structure.value[name] * log_odds - pt.softplus(log_odds)
         elif name == graph.indicator:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import reduce
+from operator import or_
 
 import numpy as np
 import pytensor.scalar as ps
@@ -16,7 +17,7 @@ from mirzoo.inference.graph.lowering import is_gather
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.program import simplified
 from mirzoo.inference.graph.structure import Structure
-from mirzoo.inference.kernels.sweep import COUNT, OPERATIONS, Formula
+from mirzoo.inference.kernels.sweep import COUNT, OPERATIONS, ROW, Formula
 
 _MIRRORED = {"gt": "lt", "ge": "le"}
 
@@ -33,7 +34,8 @@ class _Translation:
         self.code: list[list[int]] = []
         self.scalars: dict[int, Variable] = {}
         self.rows: list[Variable] = []
-        self.n_registers = 3
+        self.n_registers = ROW + 1
+        self._uses = {register: 1 << register for register in range(ROW + 1)}
         self._known: dict[tuple[Variable, Variable | None], int] = {}
         self.result = self._register(simplified([root])[0], None)
 
@@ -89,7 +91,9 @@ class _Translation:
         return self._emit("load", len(self.rows) - 1)
 
     def _emit(self, operation: str, *arguments: int) -> int:
-        self.code.append([OPERATIONS.index(operation), self.n_registers, *arguments, 0, 0][:5])
+        sources = [ROW] if operation == "load" else arguments
+        self._uses[self.n_registers] = uses = reduce(or_, (self._uses.get(source, 0) for source in sources))
+        self.code.append([OPERATIONS.index(operation), self.n_registers, *[*arguments, 0, 0][:3], uses])
         self.n_registers += 1
         return self.n_registers - 1
 
@@ -105,7 +109,7 @@ class FormulaReader:
             ("formula", key), lambda: _Translation(graph.structure, label, root(), arguments)
         )
         self._text, self._label, self._shape = text, label, shape
-        self._code = np.array(text.code, dtype=np.int64).reshape(-1, 5)
+        self._code = np.array(text.code, dtype=np.int64).reshape(-1, 6)
         self._constants = graph.function(("formula constants", key), lambda: [*text.scalars.values(), *text.rows])
         self._any_arguments = {name: graph.example[name] for name in arguments}  # constants read only their shapes
 
@@ -113,7 +117,7 @@ class FormulaReader:
         """The formula at a point: for a vector of values, or for the `part` (row, columns) of a matrix."""
         values = self._constants(point | self._any_arguments)
         scalars, rows = values[: len(self._text.scalars)], values[len(self._text.scalars) :]
-        registers = np.zeros(self._text.n_registers)
+        registers = np.full(self._text.n_registers, np.nan)
         registers[list(self._text.scalars)] = [value.item() for value in scalars]
         if part is None and any(row.size not in {1, *self._shape} for row in rows):
             raise UnsupportedModelError(f"{self._label} differs between samples")

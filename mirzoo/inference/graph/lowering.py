@@ -39,7 +39,7 @@ def _log1mexp(x: np.ndarray) -> np.ndarray:
 _ELEMENTWISE: dict[type, Callable[..., Any]] = {
     ps.Add: lambda *terms: reduce(np.add, terms),
     ps.Mul: lambda *factors: reduce(np.multiply, factors),
-    ps.Second: lambda like, value: np.broadcast_arrays(like, value)[1],
+    ps.Second: lambda like, value: np.broadcast_to(value, np.broadcast(like, value).shape),
     ps.Identity: lambda x: x,
     ps.Reciprocal: lambda x: 1 / x,
     ps.Clip: np.clip,
@@ -55,7 +55,7 @@ def lower(node: Apply) -> Callable[..., Any]:
     op = node.op
     if isinstance(op, Elemwise) and len(node.outputs) == 1 and (function := _elementwise(node)):
         return function
-    if isinstance(op, Dot) or (isinstance(op, Blockwise) and isinstance(op.core_op, Dot)):
+    if is_matrix_product(node):
         return np.matmul
     if isinstance(op, Blockwise) and not op.batch_ndim(node):
         return lower(op.core_op.make_node(*node.inputs))
@@ -70,6 +70,9 @@ def lower(node: Apply) -> Callable[..., Any]:
     if isinstance(op, DimShuffle) and not op.drop and list(op.shuffle) == sorted(op.shuffle) and op.new_order:
         index = tuple(None if axis == "x" else slice(None) for axis in op.new_order)
         return lambda x: np.asarray(x)[index]
+    if isinstance(op, DimShuffle) and not op.augment and list(op.shuffle) == sorted(op.shuffle):
+        dropped = tuple(op.drop)
+        return lambda x: np.asarray(x).squeeze(dropped)
     if isinstance(op, Shape):
         return lambda x: np.array(np.shape(x), np.int64)
     if isinstance(op, Split) and op.axis == 0:
@@ -91,6 +94,10 @@ def _reduces_a_pair(node: Apply) -> bool:
 
 def _solve_triangular(solve: Callable[..., np.ndarray], a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return solve(a, np.eye(len(a))) @ b if b.shape[1] > 10 * len(a) else solve(a, b)
+
+
+def is_matrix_product(node: Apply) -> bool:
+    return isinstance(node.op.core_op if isinstance(node.op, Blockwise) else node.op, Dot)
 
 
 def is_gather(node: Apply) -> bool:

@@ -38,7 +38,7 @@ class ModelGraph:
         self.model = model
         self.structure, self.data = read_structure(model)
         self.edge_gene, self.edge_mirna = (
-            model[name].get_value().astype(np.int64) if name in model.named_vars else np.zeros(0, np.int64)
+            model[name].get_value(borrow=True).astype(np.int64) if name in model.named_vars else np.zeros(0, np.int64)
             for name in ("edge_gene", "edge_mirna")
         )
         self.n_edges, self.n_genes = len(self.edge_gene), len(model.coords["gene"])
@@ -267,7 +267,7 @@ def _refuse_unused_changes(model: pm.Model) -> None:
     used = set(ancestors([*model.observed_RVs, *map(model.rvs_to_values.get, model.observed_RVs), *model.potentials]))
     for data in model.data_vars:
         watched = hasattr(data.tag, "checksum") and data not in used
-        if watched and crc32(data.get_value(borrow=True).tobytes()) != data.tag.checksum:
+        if watched and crc32(np.ascontiguousarray(data.get_value(borrow=True))) != data.tag.checksum:
             raise InputError(
                 f"{data.name!r} was changed, but this model read it once, when it was built. "
                 "Build the model again from a changed study, such as `study.replace(mrna=...)`."

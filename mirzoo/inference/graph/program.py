@@ -5,8 +5,10 @@ each node's last value also means that a step which moves one variable pays only
 """
 
 import re
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pytensor.compile.builders import OpFromGraph
@@ -71,6 +73,16 @@ class _Call(NamedTuple):
     spent: list[int]
 
 
+def _reached(calls: list[_Call], changed: Sequence[int]) -> list[_Call]:
+    """The calls whose results depend on these slots."""
+    stale, reached = set(changed), []
+    for call in calls:
+        if not stale.isdisjoint(call.arguments):
+            stale.update(call.results)
+            reached.append(call)
+    return reached
+
+
 def _in_a_row(calls: list[_Call]) -> Callable[[list[Any]], None]:
     """The calls as one Python function. On small models a loop over them would cost as much as they do."""
 
@@ -91,15 +103,21 @@ class Program:
 
     def __init__(self, outputs: Sequence[Variable]) -> None:
         outputs = simplified(outputs)
+        self.__setstate__((FunctionGraph(outputs=outputs, clone=False).toposort(), outputs))
+
+    def __getstate__(self) -> tuple[list[Apply], list[Variable]]:
+        return self._graph
+
+    def __setstate__(self, graph: tuple[list[Apply], list[Variable]]) -> None:
+        self._graph = nodes, outputs = graph
         variables = list(ancestors(outputs))
         slot = {variable: position for position, variable in enumerate(variables)}
         roots = [variable for variable in variables if variable.owner is None]
         self.inputs = {root.name: slot[root] for root in roots if not isinstance(root, Constant)}
         self.blank: list[Any] = [variable.data if isinstance(variable, Constant) else None for variable in variables]
         self.outputs = [slot[output] for output in outputs]
-        nodes = FunctionGraph(outputs=outputs, clone=False).toposort()
         spent = _spent_after(nodes, outputs)
-        self._calls = [
+        calls = [
             _Call(
                 lower(node),
                 *([slot.get(value, -1) for value in group] for group in (node.inputs, node.outputs, spent[node])),
@@ -107,18 +125,38 @@ class Program:
             for node in nodes
         ]
         self.blank.append(None)  # slot -1 takes the outputs that nothing reads
+        self.variables = [(name, slot) for name, slot in self.inputs.items() if not name.startswith("data:")]
+        self._calls = _reached(calls, [slot for _, slot in self.variables])
+        varying = set(map(id, self._calls))
+        self.from_data = _in_a_row([call for call in calls if id(call) not in varying])
         self._affected: dict[tuple[int, ...] | None, Callable[[list[Any]], None]] = {}
 
     def update_after(self, changed: tuple[int, ...] | None) -> Callable[[list[Any]], None]:
         """A function of the slots that repeats the calls needed when these inputs have changed; None is a first run."""
         if changed not in self._affected:
-            stale, calls = set(changed or ()), []
-            for call in self._calls:
-                if changed is None or not stale.isdisjoint(call.arguments):
-                    stale.update(call.results)
-                    calls.append(call)
-            self._affected[changed] = _in_a_row(calls)
+            self._affected[changed] = _in_a_row(self._calls if changed is None else _reached(self._calls, changed))
         return self._affected[changed]
+
+
+class _Fixed:
+    """The values that follow from the data alone. All functions of one program and data share them, as chains do."""
+
+    def __init__(self, program: Program, data: Mapping[str, Any]) -> None:
+        self._program, self._data, self._lock = program, data, threading.Lock()
+        self._values: list[Any] | None = None
+
+    def values(self) -> list[Any]:
+        with self._lock:
+            if self._values is None:
+                values = list(self._program.blank)
+                for name, value in self._data.items():
+                    values[self._program.inputs[name]] = value
+                self._program.from_data(values)
+                self._values = values
+        return list(self._values)
+
+
+_in_use: WeakValueDictionary[tuple[Any, ...], _Fixed] = WeakValueDictionary()
 
 
 class Function:
@@ -128,22 +166,25 @@ class Function:
     """
 
     def __init__(self, program: Program, data: Mapping[str, Any]) -> None:
-        self._program, self._values, self._has_run = program, list(program.blank), False
-        self._variables = [(name, slot) for name, slot in program.inputs.items() if name not in data]
-        for name in program.inputs.keys() & data.keys():
-            self._values[program.inputs[name]] = data[name]
+        self._program, self._data = program, {name: data[name] for name in program.inputs if name in data}
+        self._fixed = _in_use.setdefault((program, *map(id, self._data.values())), _Fixed(program, self._data))
+        self._values, self._has_run = list[Any](), False
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Function, (self._program, self._data)
 
     def __call__(self, point: Mapping[str, Any], rng: np.random.Generator | None = None) -> list[np.ndarray]:
-        values, changed = self._values, []
-        for name, slot in self._variables:
-            # Random operations copy their generator, so each gets a new one.
-            value = np.random.default_rng(rng.integers(2**63)) if rng and name.startswith("rng:") else point[name]
-            if value is not values[slot]:
-                values[slot] = value
-                changed.append(slot)
-        update = self._program.update_after(tuple(changed) if self._has_run else None)
-        self._has_run = False  # stays so if a call raises
         with np.errstate(all="ignore"):
+            self._values = values = self._values or self._fixed.values()
+            changed = []
+            for name, slot in self._program.variables:
+                # Random operations copy their generator, so each gets a new one.
+                value = np.random.default_rng(rng.integers(2**63)) if rng and name.startswith("rng:") else point[name]
+                if value is not values[slot]:
+                    values[slot] = value
+                    changed.append(slot)
+            update = self._program.update_after(tuple(changed) if self._has_run else None)
+            self._has_run = False  # stays so if a call raises
             update(values)
         self._has_run = True
         return [values[slot] for slot in self._program.outputs]

@@ -147,7 +147,7 @@ def read_structure(model: pm.Model) -> tuple[Structure, dict[str, Any]]:
         if len(_structures) > _KEPT_STRUCTURES:
             _structures.popitem(last=False)
     arrays = [(position, leaf) for position, leaf in enumerate(leaves) if not isinstance(leaf.type, RandomType)]
-    return structure, {leaf_name(leaf, position): leaf.get_value() for position, leaf in arrays}
+    return structure, {leaf_name(leaf, position): leaf.get_value(borrow=True) for position, leaf in arrays}
 
 
 def _signature(model: pm.Model) -> tuple[Hashable, list[Variable]]:

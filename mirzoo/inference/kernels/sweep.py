@@ -12,10 +12,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import erfcx
 
 from mirzoo.compiling import compiled
 
-EFFECT, NOISE, COUNT = range(3)  # the registers that hold a formula's arguments
+EFFECT, NOISE, COUNT, ROW = range(4)  # the registers that hold a formula's arguments
 OPERATIONS = (
     *("load", "add", "sub", "mul", "true_div", "neg", "log", "exp", "sqrt", "sqr", "switch", "lt", "le", "gammaln"),
     *("eq", "and_", "or_", "abs", "log1p", "pow", "reciprocal", "softplus", "erf", "erfc", "maximum", "minimum"),
@@ -28,11 +29,12 @@ EXPONENTIAL, POSITIVE, SIGNED = range(3)
 
 _HUGE = 1e250
 _MOST_SHRINKS = 100
+_TABLE_FROM, _TABLE_TO, _TABLE_STEPS = -20, 8, 32
 
 
 class Formula(NamedTuple):
-    code: np.ndarray  # a row per instruction: operation, target register, three argument registers
-    registers: np.ndarray  # working space, with scalar constants filled in
+    code: np.ndarray  # a row per instruction: operation, target, three source registers, a bit for each argument used
+    registers: np.ndarray  # working space, with scalar constants filled in and the arguments NaN
     table: np.ndarray  # constants that differ between edges or genes; LOAD reads a row
     result: int
 
@@ -67,16 +69,27 @@ class State(NamedTuple):
     noise: np.ndarray
 
 
+class Work(NamedTuple):
+    left: np.ndarray  # of each edge: its regressor times its gene's residual
+    inverse_length: np.ndarray  # of each miRNA's regressor
+    noise_density: np.ndarray  # for the gene in hand, by its count of edges; NaN until it is needed
+    noise_odds: np.ndarray  # likewise
+
+
 def _inner(function: Callable[..., Any]) -> Any:
     # These allocate nothing, and counting references to their many arrays would cost more than the arithmetic.
-    return compiled(function, _nrt=False, forceinline=True)
+    return compiled(function, _nrt=False, forceinline=True, fastmath={"contract", "arcp"})
 
 
 @_inner
 def _evaluate(formula: Formula, row: int, effect: float, noise: float, count: float) -> float:
     r, code = formula.registers, formula.code
-    r[EFFECT], r[NOISE], r[COUNT] = effect, noise, count
+    changed = (r[EFFECT] != effect) << EFFECT | (r[NOISE] != noise) << NOISE
+    changed |= (r[COUNT] != count) << COUNT | (r[ROW] != row) << ROW
+    r[EFFECT], r[NOISE], r[COUNT], r[ROW] = effect, noise, count, row
     for i in range(len(code)):
+        if not code[i, 5] & changed:  # its last result still holds
+            continue
         operation, target = code[i, 0], code[i, 1]
         if operation == LOAD:
             r[target] = formula.table[code[i, 2], row]
@@ -136,10 +149,29 @@ def _apply(operation: int, a: float, b: float) -> float:
     return max(a, b) if operation == MAXIMUM else min(a, b)
 
 
+def _tail_ratio_series() -> np.ndarray:
+    """Taylor coefficients of R = Φ / φ around the middle of each cell of a grid. They follow from R' = 1 + t R."""
+    t = _TABLE_FROM + (np.arange((_TABLE_TO - _TABLE_FROM) * _TABLE_STEPS + 1) + 0.5) / _TABLE_STEPS
+    series = [math.sqrt(math.pi / 2) * erfcx(-t / math.sqrt(2))]
+    series.append(1 + t * series[0])
+    for power in range(2, 8):
+        series.append((series[-2] + t * series[-1]) / power)
+    return np.column_stack(series)
+
+
+_SERIES = _tail_ratio_series()
+
+
 @_inner
 def _tail_ratio(t: float) -> float:
-    """Φ(t) / φ(t)."""
-    if t > -20:
+    """Φ(t) / φ(t). Every visit needs it, and the table is five times as fast as erfc and exp."""
+    if _TABLE_FROM < t < _TABLE_TO:
+        cell = np.uint32((t - _TABLE_FROM) * _TABLE_STEPS)
+        h, a = t - (_TABLE_FROM + (cell + 0.5) / _TABLE_STEPS), _SERIES[cell]
+        square = h * h
+        low, high = a[0] + a[1] * h + (a[2] + a[3] * h) * square, a[4] + a[5] * h + (a[6] + a[7] * h) * square
+        return low + high * (square * square)
+    if t > 0:
         return math.sqrt(math.pi / 2) * math.erfc(-t / math.sqrt(2)) * math.exp(min(t * t / 2, 500))
     q = 1 / (t * t)
     return -(1 - q * (1 - q * (3 - q * (15 - q * 105)))) / t
@@ -194,8 +226,6 @@ def _slab_scale(prior: PriorTerms, edge: int, noise: float) -> float:
 @_inner
 def _slab_weight(prior: PriorTerms, edge: int, effect: float, noise: float) -> float:
     """The slab's density over the stand-in's."""
-    if prior.slab_kind == EXPONENTIAL:
-        return 1.0
     scale = prior.stand_in[edge]
     excess = _slab_density(prior, edge, effect, noise)
     if prior.slab_kind == SIGNED:
@@ -209,70 +239,113 @@ def _slab_weight(prior: PriorTerms, edge: int, effect: float, noise: float) -> f
 def _shift(design: Design, gene: int, edge: int, change: float, left: np.ndarray) -> None:
     """Keep `left`, each regressor times the residual, up to date when an edge's effect changes."""
     row = design.gram[design.mirna[edge]]
-    for other in range(design.first_edge[gene], design.first_edge[gene + 1]):
-        left[other] -= row[design.mirna[other]] * change
+    # Unsigned indices need no test for being negative.
+    for other in range(np.uint64(design.first_edge[gene]), np.uint64(design.first_edge[gene + 1])):
+        left[other] -= row[np.uint64(design.mirna[other])] * change
 
 
 @_inner
-def _noise_odds(prior: PriorTerms, gene: int, noise: float, count: int) -> float:
+def _noise_odds(prior: PriorTerms, gene: int, noise: float, count: int, work: Work) -> float:
     """What one more edge does to the noise's prior density."""
-    with_edge = _evaluate(prior.noise, gene, 0.0, noise, count + 1.0)
-    return math.exp(min(with_edge - _evaluate(prior.noise, gene, 0.0, noise, float(count)), 500))
+    if np.isnan(work.noise_odds[count]):
+        for each in (count, count + 1):
+            if np.isnan(work.noise_density[each]):
+                work.noise_density[each] = _evaluate(prior.noise, gene, 0.0, noise, float(each))
+        work.noise_odds[count] = math.exp(min(work.noise_density[count + 1] - work.noise_density[count], 500))
+    return work.noise_odds[count]
 
 
 @_inner
-def _visit_edges(
+def _visit_exactly(
     design: Design,
     prior: PriorTerms,
     state: State,
     gene: int,
     count: int,
-    left: np.ndarray,
+    work: Work,
+    summary: np.ndarray,
+    rng: np.random.Generator,
+) -> int:
+    """Draw each indicator with its effect from their conditional under an exponential slab. Return the new count.
+
+    Most edges are off and stay off. One uniform serves a whole run of them, so their loop calls nothing.
+    """
+    noise, left = state.noise[gene], work.left
+    sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
+    precision, edge, stop = 1 / (sd * sd), np.uint64(design.first_edge[gene]), np.uint64(design.first_edge[gene + 1])
+    one, luck, rates_differ = np.uint64(1), rng.random(), len(prior.slab.table) > 0
+    while edge < stop:
+        old = state.effect[edge] if state.active[edge] else 0.0
+        count -= state.active[edge]
+        rate, noise_odds = 1 / _slab_scale(prior, np.int64(edge), noise), _noise_odds(prior, gene, noise, count, work)
+        z = left[edge] + old / work.inverse_length[design.mirna[edge]] ** 2
+        while True:
+            width = sd * work.inverse_length[np.uint64(design.mirna[edge])]
+            t = (z * precision - rate) * width
+            ratio = _tail_ratio(t)
+            odds = min(min(prior.odds[edge] * (width * rate * ratio), _HUGE) * noise_odds, _HUGE)
+            off = 1 / (1 + odds)
+            mean = t + 1 / ratio if t > -20 else -(1 - 2 / (t * t)) / t
+            summary[0, edge], summary[1, edge], summary[2, edge] = odds * off, off, width * mean
+            summary[3, edge] = width * width * (1 + t * mean if t > -20 else 2 / (t * t))
+            luck *= 1 + odds  # uniform again, if it stays below 1
+            if luck >= 1 or state.active[edge] or rates_differ or edge + one == stop or state.active[edge + one]:
+                break
+            edge += one
+            z = left[edge]
+        if luck >= 1:
+            state.active[edge], state.effect[edge] = 1, width * _positive_normal(t, rng)
+            count, luck = count + 1, rng.random()
+            _shift(design, gene, np.int64(edge), state.effect[edge] - old, left)
+        elif state.active[edge]:
+            state.active[edge] = 0
+            _shift(design, gene, np.int64(edge), -old, left)
+        edge += one
+    return count
+
+
+@_inner
+def _visit_by_stand_in(
+    design: Design,
+    prior: PriorTerms,
+    state: State,
+    gene: int,
+    count: int,
+    work: Work,
     summary: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[int, int, int]:
     """Draw each indicator with its effect. Return the new count, and how many effects were offered and taken."""
-    kind, noise = prior.slab_kind, state.noise[gene]
+    kind, noise, left = prior.slab_kind, state.noise[gene], work.left
     sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
-    start, offered, taken = design.first_edge[gene], 0, 0
-    scale, known_count, noise_odds = 0.0, -1, 1.0
-    for edge in range(start, design.first_edge[gene + 1]):
+    offered = taken = 0
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
         was_active = state.active[edge]
         old = state.effect[edge] if was_active else 0.0
         count -= was_active
-        if count != known_count:
-            known_count, noise_odds = count, _noise_odds(prior, gene, noise, count)
-        if edge == start or kind != EXPONENTIAL or len(prior.slab.table):
-            scale = _slab_scale(prior, edge, noise)
-
         square = design.gram[design.mirna[edge], design.mirna[edge]]
-        factor, t, width = _stand_in_posterior(kind, scale, left[edge] + square * old, square, sd)
-        new = 0.0
-        if kind == EXPONENTIAL:
-            mean = t + width / (scale * factor) if t > -20 else -(1 - 2 / (t * t)) / t
-            first, second = width * mean, width * width * (1 + t * mean if t > -20 else 2 / (t * t))
-        else:
-            # An inactive edge's effect is an auxiliary draw from the stand-in posterior (Carlin and Chib 1995),
-            # so the indicator still has an exact conditional probability.
-            new = _draw_effect(kind, t, width, rng)
-            weight = _slab_weight(prior, edge, new, noise)
-            if was_active:
-                old_weight = _slab_weight(prior, edge, old, noise)
-                offered += 1
-                if rng.random() * old_weight < weight:
-                    taken += 1
-                else:
-                    new, weight = old, old_weight
-            factor, first, second = min(factor * weight, _HUGE), new, new * new
+        factor, t, width = _stand_in_posterior(kind, prior.stand_in[edge], left[edge] + square * old, square, sd)
+        # An inactive edge's effect is an auxiliary draw from the stand-in posterior (Carlin and Chib 1995),
+        # so the indicator still has an exact conditional probability.
+        new = _draw_effect(kind, t, width, rng)
+        weight = _slab_weight(prior, edge, new, noise)
+        if was_active:
+            old_weight = _slab_weight(prior, edge, old, noise)
+            offered += 1
+            if rng.random() * old_weight < weight:
+                taken += 1
+            else:
+                new, weight = old, old_weight
 
-        odds = min(min(prior.odds[edge] * factor, _HUGE) * noise_odds, _HUGE)
+        odds = min(prior.odds[edge] * min(factor * weight, _HUGE), _HUGE)
+        odds = min(odds * _noise_odds(prior, gene, noise, count, work), _HUGE)
         p = odds / (1 + odds)
-        summary[0, edge], summary[1, edge], summary[2, edge], summary[3, edge] = p, 1 / (1 + odds), first, second
+        summary[0, edge], summary[1, edge], summary[2, edge], summary[3, edge] = p, 1 / (1 + odds), new, new * new
         state.active[edge] = rng.random() < p
         if state.active[edge]:
-            state.effect[edge] = _draw_effect(kind, t, width, rng) if kind == EXPONENTIAL else new
+            state.effect[edge] = new
             count += 1
-            _shift(design, gene, edge, state.effect[edge] - old, left)
+            _shift(design, gene, edge, new - old, left)
         elif was_active:
             _shift(design, gene, edge, -old, left)
     return count, offered, taken
@@ -285,7 +358,7 @@ def _visit_by_slab(
     state: State,
     gene: int,
     count: int,
-    left: np.ndarray,
+    work: Work,
     slab_draws: np.ndarray,
     rng: np.random.Generator,
 ) -> int:
@@ -293,16 +366,14 @@ def _visit_by_slab(
 
     Each edge is added with its draw from the slab, or deleted; if it is then active, its effect takes a slice step.
     """
-    noise = state.noise[gene]
+    noise, left = state.noise[gene], work.left
     variance = _evaluate(prior.sd, gene, 0.0, noise, 0.0) ** 2
-    known_count, noise_odds = -1, 1.0
     for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
         was_active, square = state.active[edge], design.gram[design.mirna[edge], design.mirna[edge]]
         effect = state.effect[edge] if was_active else slab_draws[edge]
         old = effect * was_active
         z, count = left[edge] + square * old, count - was_active
-        if count != known_count:
-            known_count, noise_odds = count, _noise_odds(prior, gene, noise, count)
+        noise_odds = _noise_odds(prior, gene, noise, count, work)
         gain = effect * (z - square * effect / 2) / variance
         odds = min(prior.odds[edge] * noise_odds, _HUGE) * math.exp(min(gain, 100))
         state.active[edge] = rng.random() * (1 + odds) < odds
@@ -349,14 +420,14 @@ def _pick_pair(design: Design, state: State, gene: int, count: int, rng: np.rand
 
 @_inner
 def _split_or_merge(
-    design: Design, prior: PriorTerms, state: State, gene: int, count: int, left: np.ndarray, rng: np.random.Generator
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, work: Work, rng: np.random.Generator
 ) -> int:
     """Share one edge's effect with a correlated miRNA, or take the share back, so that their sum hardly changes.
 
     With many samples and near-identical miRNAs, no move of one edge at a time gets between those two states.
     """
     giver, taker = _pick_pair(design, state, gene, count, rng)
-    i, j, noise = design.mirna[giver], design.mirna[taker], state.noise[gene]
+    i, j, noise, left = design.mirna[giver], design.mirna[taker], state.noise[gene], work.left
     overlap, merging = design.gram[i, j] / design.gram[i, i], state.active[taker]
     if giver == taker or not overlap > 0:
         return count
@@ -374,8 +445,8 @@ def _split_or_merge(
     log_ratio = share * (z - square * share / 2) / _evaluate(prior.sd, gene, 0.0, noise, 0.0) ** 2
     log_ratio += _slab_density(prior, taker, share, noise) + _slab_density(prior, giver, rest, noise)
     log_ratio += np.log(prior.odds[taker]) - _slab_density(prior, giver, whole, noise)
-    log_ratio += np.log(_noise_odds(prior, gene, noise, merged_count) * abs(whole) / overlap * merged_count)
-    log_ratio -= np.log(merged_count + 1)
+    proposals = abs(whole) / overlap * merged_count / (merged_count + 1)
+    log_ratio += np.log(_noise_odds(prior, gene, noise, merged_count, work) * proposals)
     if not -rng.standard_exponential() < (-log_ratio if merging else log_ratio):
         return count
     change = -share if merging else share
@@ -400,11 +471,13 @@ def _relocate(
     z_giver, z_taker = left[giver] + design.gram[i, i] * old, left[taker] + design.gram[j, i] * old
     kept, t_kept, _ = _stand_in_posterior(kind, _slab_scale(prior, giver, noise), z_giver, design.gram[i, i], sd)
     moved, t, width = _stand_in_posterior(kind, _slab_scale(prior, taker, noise), z_taker, design.gram[j, j], sd)
-    new = _draw_effect(kind, t, width, rng)
-    ratio = moved / kept * math.exp(_beyond_cap(kind, t) - _beyond_cap(kind, t_kept))
-    ratio *= _slab_weight(prior, taker, new, noise) / _slab_weight(prior, giver, old, noise)
+    ratio, new = moved / kept * math.exp(_beyond_cap(kind, t) - _beyond_cap(kind, t_kept)), 0.0
+    if kind != EXPONENTIAL:  # otherwise the new effect has no say, and is drawn only if it is needed
+        new = _draw_effect(kind, t, width, rng)
+        ratio *= _slab_weight(prior, taker, new, noise) / _slab_weight(prior, giver, old, noise)
     ratio *= prior.odds[taker] / prior.odds[giver] * design.total_affinity[giver] / design.total_affinity[taker]
     if rng.random() < ratio:
+        new = _draw_effect(kind, t, width, rng) if kind == EXPONENTIAL else new
         state.active[giver], state.active[taker], state.effect[taker] = 0, 1, new
         _shift(design, gene, giver, -old, left)
         _shift(design, gene, taker, new, left)
@@ -484,18 +557,26 @@ def sweep(
     """
     state = State(state.active.copy(), state.effect.copy(), state.noise.copy())
     left, summary = response.cross.copy(), np.empty((4, len(design.mirna)))
+    work = Work(left, np.empty(len(design.gram)), np.empty(len(left) + 1), np.empty(len(left) + 1))
+    for mirna in range(len(design.gram)):
+        work.inverse_length[mirna] = 1 / math.sqrt(design.gram[mirna, mirna])
     offered = taken = 0
     for gene in range(len(state.noise)):
+        candidates = design.first_edge[gene + 1] - design.first_edge[gene]
+        for count in range(candidates + 1):
+            work.noise_density[count] = work.noise_odds[count] = np.nan
         count = _enter_gene(design, state, gene, left)
-        if prior.slab_kind != EXPONENTIAL:
-            count = _visit_by_slab(design, prior, state, gene, count, left, slab_draws, rng)
-        count, gene_offered, gene_taken = _visit_edges(design, prior, state, gene, count, left, summary, rng)
-        offered, taken = offered + gene_offered, taken + gene_taken
-        if count < design.first_edge[gene + 1] - design.first_edge[gene]:
+        if prior.slab_kind == EXPONENTIAL:
+            count = _visit_exactly(design, prior, state, gene, count, work, summary, rng)
+        else:
+            count = _visit_by_slab(design, prior, state, gene, count, work, slab_draws, rng)
+            count, gene_offered, gene_taken = _visit_by_stand_in(design, prior, state, gene, count, work, summary, rng)
+            offered, taken = offered + gene_offered, taken + gene_taken
+        if count < candidates:
             for _ in range(count):
                 _relocate(design, prior, state, gene, count, left, rng)
         if count:
-            count = _split_or_merge(design, prior, state, gene, count, left, rng)
+            count = _split_or_merge(design, prior, state, gene, count, work, rng)
         if prior.noise_is_free:
             _slice_noise(design, prior, state, gene, count, _residual_square(design, response, state, gene, left), rng)
     return state, summary, taken / offered if offered else 1.0
@@ -513,19 +594,6 @@ def gene_densities(design: Design, response: Response, prior: PriorTerms, state:
             if state.active[edge]:
                 densities[gene] += np.log(prior.odds[edge])
     return densities
-
-
-@compiled
-def edge_products(first_edge: np.ndarray, mirna: np.ndarray, by_mirna: np.ndarray, by_gene: np.ndarray) -> np.ndarray:
-    """For each edge, its miRNA's row times its gene's row."""
-    products = np.zeros(len(mirna))
-    for gene in range(len(by_gene)):
-        for edge in range(first_edge[gene], first_edge[gene + 1]):
-            total = 0.0
-            for column in range(by_gene.shape[1]):
-                total += by_mirna[mirna[edge], column] * by_gene[gene, column]
-            products[edge] = total
-    return products
 
 
 @compiled

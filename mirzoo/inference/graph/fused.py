@@ -1,0 +1,90 @@
+"""The sums over all edges that a gradient step needs, as single nodes of a graph. See `kernels.logistic`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.op import Op
+from pytensor.tensor.elemwise import DimShuffle
+
+from mirzoo.inference.graph.lowering import is_gather, is_matrix_product
+from mirzoo.inference.graph.model_graph import ModelGraph
+from mirzoo.inference.graph.program import rewritten
+from mirzoo.inference.kernels import logistic
+
+_NONE = pt.constant(np.zeros(0))
+
+
+def indicator_density(graph: ModelGraph) -> Variable:
+    """The log prior probability of all the indicators."""
+    return _fused(logistic.bernoulli, graph, [], [graph.structure.value[graph.require_indicator()]])
+
+
+def mixture_density(graph: ModelGraph, off: Variable, weights: Variable, on: Variable) -> Variable:
+    """Σ log((1 - p) × off + p × weights @ on), where `off` and `on` depend on no free variable."""
+    return _fused(logistic.mixture, graph, [weights], [off.astype("float64"), on.astype("float64")])
+
+
+def _fused(
+    kernel: Callable[..., Any], graph: ModelGraph, varying: Sequence[Variable], given: Sequence[Variable]
+) -> Variable:
+    """Splits the prior log odds into the kernel's parts. Whatever has none of their forms goes into `rest`."""
+    offsets, rest, gather, product = [pt.zeros(1)], [], None, None
+    for term in _summands(rewritten([graph.prior_log_odds()], "canonicalize").outputs[0]):
+        if all(term.broadcastable):
+            offsets.append(term)
+        elif not gather and term.owner and is_gather(term.owner):
+            gather = term.owner.inputs
+        elif not product and (factors := _factors(term)) and not graph.structure.variables_in(factors[0]):
+            product = factors
+        else:
+            rest.append(term)
+    (values, index), (matrix, coefficients) = gather or (_NONE, _NONE), product or (pt.zeros((0, 0)), _NONE)
+    varying = [pt.add(*offsets, 0), values, coefficients, pt.add(*rest, 0) if rest else _NONE, *varying]
+    given = [index.astype("int32"), matrix.astype("float64"), *given]
+    return _Fused(kernel, len(varying))(*(each.astype("float64") for each in varying), *given)[0]
+
+
+def _summands(total: Variable) -> Iterator[Variable]:
+    if total.owner and isinstance(getattr(total.owner.op, "scalar_op", None), ps.Add):
+        for term in total.owner.inputs:
+            yield from _summands(term)
+    else:
+        yield total
+
+
+def _factors(term: Variable) -> tuple[Variable, Variable] | None:
+    """The matrix and the vector, if the term is their product."""
+    node = term.owner
+    if node and isinstance(node.op, DimShuffle) and node.op.new_order == (0,) and node.inputs[0].ndim == 2:
+        inner = node.inputs[0].owner
+        if inner and is_matrix_product(inner):
+            return inner.inputs[0], inner.inputs[1][:, 0]
+    return None
+
+
+class _Fused(Op):
+    """A kernel that returns a sum, then its gradient in each of the first `n_varying` arguments."""
+
+    __props__ = ("kernel", "n_varying")
+
+    def __init__(self, kernel: Callable[..., Any], n_varying: int) -> None:
+        self.kernel, self.n_varying = kernel, n_varying
+
+    def make_node(self, *inputs: Variable) -> Apply:
+        return Apply(self, inputs, [pt.dscalar(), *(each.type() for each in inputs[: self.n_varying])])
+
+    def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
+        for cell, result in zip(outputs, self.kernel(*inputs), strict=True):
+            cell[0] = np.asarray(result)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[position < self.n_varying] + [False] * self.n_varying for position in range(len(node.inputs))]
+
+    def pullback(self, inputs: list[Variable], outputs: list[Variable], cotangents: list[Variable]) -> list[Variable]:
+        gradients = [cotangents[0] * gradient for gradient in outputs[1:]]
+        return gradients + [DisconnectedType()() for _ in inputs[self.n_varying :]]
