@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri, stdtr
 
 from mirzoo.data.experiment import SIGNS, Experiment
+from mirzoo.data.linear_algebra import residuals
 from mirzoo.data.moderation import abundance_classes, trended_variance_prior
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.validation import CHANGE_COLUMNS
@@ -63,7 +64,7 @@ def _measured(table: pd.DataFrame, treatment: np.ndarray, basis: np.ndarray) -> 
     values = table.to_numpy(float)
     abundance = values.mean(axis=1)
     values = values - values[:, :1]  # so that a constant row is exactly 0
-    values, treatment = values - values @ basis @ basis.T, treatment - basis @ (treatment @ basis)
+    values, treatment = residuals(values, basis), residuals(treatment, basis)
     weight, n = max(treatment @ treatment, 1e-12), len(basis) - basis.shape[1] - 1
     change = values @ treatment / weight
     square = np.maximum(np.vecdot(values, values) - weight * change**2, 0)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from mirzoo.data.parker.series import CONTROL_VALUE, FEWEST_TIMES, MOST_TIMES, TIME_COLUMN
+from mirzoo.data.parker.series import CONTROL_VALUE, FEWEST_TIMES, MOST_TIMES
+from mirzoo.data.samples.columns import labels_of
 from mirzoo.data.samples.covariates import covariate_basis
-from mirzoo.data.samples.times import MOST_TIMES_WITH_EFFECTS, sample_times
+from mirzoo.data.samples.times import MOST_TIMES_WITH_EFFECTS, sample_times, time_columns
 from mirzoo.data.study import Study
 from mirzoo.data.tables import header_key
 from mirzoo.errors import InputError
@@ -35,8 +36,8 @@ class Suggestion(NamedTuple):
 
 def suggest(study: Study, covariates: str | None = None) -> list[Suggestion]:
     """The commands that fit the study, likeliest first. They are guesses: only its owner knows the design."""
-    table = pd.DataFrame() if study.samples is None else study.samples.rename(columns=str)
-    times = {name: _count_times(study, name) for name in table if TIME_COLUMN.fullmatch(header_key(name))}
+    table = pd.DataFrame() if study.samples is None else study.samples
+    times = {name: _count_times(study, name) for name in time_columns(table)}
     if study.experiment:
         return [*_with_pairs(study, table), Suggestion("With the design as given")]
     if not len(study.mirna):
@@ -79,15 +80,15 @@ def _survives(study: Study, covariates: str, guess: Suggestion) -> bool:
 def _stages(table: pd.DataFrame) -> Iterator[Suggestion]:
     for name, column in table.dropna(axis=1).items():
         if _STAGE_COLUMN.fullmatch(header_key(name)) and 2 < column.nunique() <= len(table) / 2:
-            labels = sorted(column.convert_dtypes().unique(), key=float if is_numeric_dtype(column) else str)
-            options = "--model", "godsey", "--stage", str(name), "--order", ">".join(map(str, labels))
+            labels = sorted(labels_of(column).unique(), key=float if is_numeric_dtype(column) else str)
+            options = "--model", "godsey", "--stage", str(name), "--order", ">".join(labels)
             yield Suggestion("Along stages (check their order)", options)
 
 
 def _contrasts(table: pd.DataFrame) -> Iterator[Suggestion]:
     """A column with one group that is named like a control, or that is itself named like a pair of groups."""
     for name in table:
-        column = table[name].dropna().convert_dtypes().astype(str)
+        column = labels_of(table[name].dropna())
         sizes = column.value_counts(sort=False)
         if not 2 <= len(sizes) <= _MOST_GROUPS or sizes.min() < 2 or ":" in "".join([name, *sizes.index]):
             continue

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.linear_algebra import centred, principal_axes
 from mirzoo.errors import examples
 
 CHECK = "Check: "  # starts a note that the summary lists apart
@@ -65,7 +66,7 @@ def _centred_rows(table: pd.DataFrame) -> np.ndarray:
         values = values[np.argsort(-values.mean(axis=1))[: 4 * _MOST_ROWS]]
     spread = values.std(axis=1)
     values = values[np.argsort(-spread)[: min(_MOST_ROWS, np.count_nonzero(spread > 1e-9))]]
-    return values - values.mean(axis=1, keepdims=True)
+    return centred(values)
 
 
 def _nearest(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -111,6 +112,6 @@ def _swaps(mrna: np.ndarray, mirna: np.ndarray) -> list[tuple[int, int]]:
 def _components(table: np.ndarray, count: int) -> np.ndarray:
     """Samples × components, each of length 1."""
     if table.shape[1] <= len(table):
-        return np.linalg.eigh(table.T @ table)[1][:, -count:].copy()
-    scores = table.T @ np.linalg.eigh(table @ table.T)[1][:, -count:]
+        return principal_axes(table)[1][:, :count]
+    scores = table.T @ principal_axes(table.T)[1][:, :count]
     return scores / np.linalg.norm(scores, axis=0)

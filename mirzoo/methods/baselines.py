@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.candidates import Candidates
+from mirzoo.data.linear_algebra import centred, standardized
 from mirzoo.data.study import Study
 
 
@@ -54,7 +55,7 @@ def lasso(pairs: Candidates, mrna: np.ndarray, mirna: np.ndarray, alpha: float =
 def talasso(pairs: Candidates, mrna: np.ndarray, mirna: np.ndarray, fraction: float = 0.2) -> np.ndarray:
     """TaLasso (Muniategui et al. 2012): repression only, penalised at a fraction of what would zero every weight."""
     weights = np.zeros(len(pairs))
-    for edges, x, y in _regressions(pairs, _centred(mrna), -_centred(mirna)):
+    for edges, x, y in _regressions(pairs, centred(mrna), -centred(mirna)):
         if (largest := (y @ x).max() / len(y)) > 0:
             weights[edges] = lasso_weights(x, y, fraction * largest, positive=True)
     return np.where(weights > 0, weights, np.nan)
@@ -79,12 +80,3 @@ def lasso_weights(x: np.ndarray, y: np.ndarray, alpha: float, positive: bool) ->
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # noqa: SIM117
         with config_context(skip_parameter_validation=True):
             return lasso_path(x, y, alphas=[alpha], positive=positive, precompute=False, check_input=False)[1][:, 0]
-
-
-def _centred(rows: np.ndarray) -> np.ndarray:
-    return rows - rows.mean(axis=1, keepdims=True)
-
-
-def standardized(rows: np.ndarray) -> np.ndarray:
-    spread = rows.std(axis=1, keepdims=True)
-    return _centred(rows) / np.where(spread > 0, spread, 1)

@@ -38,8 +38,14 @@ def npfda(
     """A gene's probability of being a direct target is the kernel-weighted share of direct targets among the labelled
     genes whose smoothed fold changes have the most similar slopes (nonparametric functional discriminant analysis).
 
-    `register` scales each curve to a mean of -1 first, and `penalty` is that of `smooth`. The other options are those
-    of `time_curves`. The probabilities reflect the share of direct targets among the labels.
+    The probabilities reflect the share of direct targets among the labels. Further options are those of `time_curves`.
+
+    Parameters
+    ----------
+    register
+        Scale each curve to a mean of -1 first, so that only its shape counts.
+    penalty
+        How strongly the curves are smoothed. `"gcv"` chooses it by generalised cross-validation.
 
     References
     ----------
@@ -133,7 +139,8 @@ def _kernel_share(distance: np.ndarray, label: np.ndarray, k: int) -> np.ndarray
 
 def _result(description: str, curves: Curves, predict: Predictor, registered: bool) -> xr.DataTree:
     if registered and (count := functional.register(curves.change.to_numpy()).at_floor.sum()):
-        note = f"Registration: {count:,} genes fall by less than 0.1 on average, so were divided by 0.1"
+        least = functional.LEAST_MEAN_FALL
+        note = f"Registration: {count:,} genes fall by less than {least} on average, so were divided by {least}"
         curves = replace(curves, about={**curves.about, "notes": [*curves.about["notes"], note]})
     data, fold = curves.dataset(), assign_folds(curves.label)
     score = out_of_fold(predict, curves.label, fold)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mirzoo.data.linear_algebra import principal_axes
 from mirzoo.data.parker.splines import Smoothed
 
 LEAST_MEAN_FALL = 0.1
@@ -41,7 +42,7 @@ def functional_pca(curves: Smoothed) -> Components:
     splines, mean = curves.splines, curves.coefficients.mean(axis=0)
     root = np.linalg.cholesky(splines.gram())
     rotated = (curves.coefficients - mean) @ root
-    variances, directions = (np.flip(each, -1) for each in np.linalg.eigh(rotated.T @ rotated / len(rotated)))
+    variances, directions = principal_axes(rotated / np.sqrt(len(rotated)))
     harmonics = np.linalg.solve(root.T, directions).T
     values = harmonics @ splines(splines.grid()).T
     signs = np.sign(values[np.arange(len(values)), np.abs(values).argmax(axis=1)])

@@ -1,5 +1,6 @@
 """Expression files as people save them."""
 
+import bz2
 import gzip
 
 import numpy as np
@@ -46,6 +47,7 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, name):
 
 
 def test_gzip_and_dataframes(tmp_path):
+    pd.testing.assert_frame_equal(read(tmp_path, bz2.compress(CLEAN.encode(), 1)), EXPECTED)
     pd.testing.assert_frame_equal(read(tmp_path, gzip.compress(CLEAN.encode())), EXPECTED)
     pd.testing.assert_frame_equal(read_expression(EXPECTED), EXPECTED)
     pd.testing.assert_frame_equal(read_expression(EXPECTED.reset_index(names="symbol")), EXPECTED)

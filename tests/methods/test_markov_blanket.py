@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import numpy as np
@@ -125,7 +126,25 @@ def test_the_search_of_one_level_gets_the_seed_of_the_analysis(method):
     assert mz.analyze(depth_and_batch(), method, seed=5, controls=False, resamples=1).attrs["seed"] == 5
 
 
+def test_the_result_is_the_same_wherever_the_searches_run():
+    study = mz.simulate_chu(6, 5).study
+    alone = mz.methods.mbs(study, resamples=3, cores=1)
+    assert alone["edges"]["frequency"].any()
+    assert mz.methods.mbs(study, resamples=3, cores=3).identical(alone)
+    sent = []
+
+    class Counting(ThreadPoolExecutor):
+        def submit(self, *task):
+            sent.append(task)
+            return super().submit(*task)
+
+    with Counting(2) as pool:
+        assert mz.methods.mbs(study, resamples=3, executor=pool).identical(alone)
+        mz.analyze(study, mz.methods.mbsnig, resamples=1, controls=False, executor=pool)
+    assert len(sent) == 12 + 6  # each mRNA and protein, then each protein
+
+
 def test_a_contrast_is_refused_before_any_search(monkeypatch):
-    monkeypatch.delattr("mirzoo.methods.markov_blanket._Regressions")
+    monkeypatch.delattr("mirzoo.methods.markov_blanket.Tally")
     with pytest.raises(mz.InputError, match="cannot take account of a contrast"):
         mz.methods.mbs(depth_and_batch().with_experiment("batch:x:y"))

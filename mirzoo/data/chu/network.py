@@ -11,12 +11,12 @@ import pandas as pd
 
 from mirzoo.data.candidates import Candidates, varies
 from mirzoo.data.chu import proteins
-from mirzoo.data.robust.factors import complement
+from mirzoo.data.chu.mask import Mask
+from mirzoo.data.linear_algebra import residuals
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.data.validation import check_known
 from mirzoo.errors import InputError, examples
-from mirzoo.provenance import record_notes
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -63,7 +63,7 @@ class Network:
 
     def adjusted(self) -> tuple[np.ndarray, np.ndarray]:
         """The values less what the covariates explain, standardised, and the sds that they were divided by."""
-        residual = self.values - self.values @ self.basis @ self.basis.T
+        residual = residuals(self.values, self.basis)
         spread = residual.std(axis=1)
         left = spread > 1e-9 * self.values.std(axis=1)
         spread = np.where(left, spread, 1)
@@ -71,37 +71,9 @@ class Network:
 
     def model(self) -> pm.Model:
         """An empty model, like `study.model()`, that also holds the features and says what each edge joins."""
-        import pymc as pm
+        from mirzoo.data.chu.model_data import edge_model
 
-        pairs, n_samples = self.study.pairs, len(self.basis)
-        is_protein = (self.features["kind"].to_numpy() == PROTEIN)[self.edge_target]
-        labels = (self.features["kind"] + " " + self.features["name"]).to_numpy(object)
-        with self.study.model(_rank_quantiles(pairs)) as model:
-            model.add_coords(
-                {
-                    "feature": labels,
-                    "protein": self.features["name"].to_numpy(object)[self.protein_feature],
-                    "link": np.arange(len(self.link_target)),
-                    "regulator_kind": [MIRNA],
-                    "target_kind": LEVELS,
-                }
-            )
-            pm.Data("feature_values", self.values, dims=("feature", "sample"))
-            pm.Data("feature_measured", self.measured.astype("int8"), dims=("feature", "sample"))
-            pm.Data("protein_feature", self.protein_feature, dims="protein")
-            pm.Data("protein_mrna", self.protein_mrna, dims="protein")
-            pm.Data("edge_regulator_kind", np.zeros(len(pairs), "int8"), dims="edge")
-            pm.Data("edge_target_kind", is_protein.astype("int8"), dims="edge")
-            pm.Data("edge_target", self.edge_target, dims="edge")
-            pm.Data("correlation", self._correlation(), dims="edge")
-            pm.Data("rises_count_as_false", 1)  # so that the negated control applies, though slopes have either sign
-            pm.Data("link_regulator", self.link_regulator, dims="link")
-            pm.Data("link_target", self.link_target, dims="link")
-            if self.basis.shape[1] > 1:
-                model.add_coord("covariate", np.arange(self.basis.shape[1] - 1))
-                pm.Data("covariates", self.basis[:, 1:].T * np.sqrt(n_samples), dims=("covariate", "sample"))
-        record_notes(model, self.notes)
-        return model
+        return edge_model(self)
 
     def joint_model(self) -> pm.Model:
         """`model()`, with the data of a joint model of all features.
@@ -110,45 +82,9 @@ class Network:
         A `missing` value of the feature `missing_feature` lies along `missing_direction`. `feature_unit` is one past
         the last unit for a gene that regulates nothing. `predicted` is 1 or -1, and 0 if there are no predictions.
         """
-        import pymc as pm
+        from mirzoo.data.chu.model_data import joint_model
 
-        standardized, spread = self.adjusted()
-        directions = complement(self.basis)
-        unit = np.minimum(np.arange(len(self.features)), self.n_units)
-        unit[self.protein_mrna] = unit[self.protein_feature]
-        feature, sample = np.nonzero(~self.measured)
-        with self.model() as model:
-            model.add_coords(
-                {
-                    "unit": model.coords["feature"][: self.n_units],
-                    "direction": np.arange(directions.shape[1]),
-                    "missing": np.arange(len(feature)),
-                }
-            )
-            pm.Data("standardized", standardized @ directions, dims=("feature", "direction"))
-            pm.Data("feature_sd", spread, dims="feature")
-            pm.Data("feature_unit", unit, dims="feature")
-            pm.Data("predicted", self._predicted(), dims="edge")
-            pm.Data("missing_feature", feature, dims="missing")
-            pm.Data("missing_direction", directions[sample], dims=("missing", "direction"))
-        return model
-
-    def _predicted(self) -> np.ndarray:
-        listed, pairs = self.study.predictions, self.study.pairs
-        if listed is None or self.study.candidates == "predicted":
-            return np.full(len(pairs), float(listed is not None))
-        known = pd.MultiIndex.from_frame(listed[["mirna", "gene"]])
-        return np.where(pd.MultiIndex.from_frame(pairs.names()).isin(known), 1.0, -1.0)
-
-    def _correlation(self) -> np.ndarray:
-        """Of each edge's two ends, over the samples in which its target was measured."""
-        centred = self.values - self.values.mean(axis=1, keepdims=True, where=self.measured)
-        x, y = centred[: len(self.study.pairs.mirnas)], centred * self.measured
-        at = self.study.pairs.edge_mirna, self.edge_target
-        n, seen = self.measured.sum(axis=1)[self.edge_target], self.measured.T.astype(float)
-        variation = (x**2 @ seen)[at] - (x @ seen)[at] ** 2 / n
-        product = variation * (y**2).sum(axis=1)[self.edge_target]
-        return (x @ y.T)[at] / np.sqrt(np.where(product > 0, product, np.inf))
+        return joint_model(self)
 
 
 def find_network(
@@ -173,7 +109,7 @@ def find_network(
     study = study.subset(genes=genes if targets is None else check_known(targets, genes, "genes of the network"))
     _refuse_too_large(study, genes, with_protein, regulating, levels)
 
-    allows = _Mask(mask, study)
+    allows = Mask(mask, study)
     pairs, at_protein = _edge_rows(study.pairs, with_protein, levels, allows)
     names = {MIRNA: pairs.mirnas, PROTEIN: with_protein, MRNA: genes}
     features = pd.concat(
@@ -185,10 +121,8 @@ def find_network(
         first_protein + with_protein.get_indexer(pairs.genes)[pairs.edge_gene],
         first_mrna + genes.get_indexer(pairs.genes)[pairs.edge_gene],
     )
-    open_to_links = (features["kind"] == MIRNA) | features["kind"].isin(levels) & features["name"].isin(
-        study.only_genes
-    )
-    link_regulator, link_target = _links(regulating, features[open_to_links], allows)
+    is_target = features["kind"].isin(levels) & features["name"].isin(study.only_genes)
+    link_regulator, link_target = _links(regulating, features[is_target | (features["kind"] == MIRNA)], allows)
 
     assert study.protein is not None
     table = study.protein.loc[with_protein].to_numpy(float)
@@ -256,7 +190,7 @@ def _refuse_too_large(
 ) -> None:
     targets = genes[genes.isin(study.only_genes)]
     rows = pd.Series((MRNA in levels) * 1 + (PROTEIN in levels) * targets.isin(with_protein), targets)
-    if study.predictions is None or study.candidates == "all":
+    if study.judges_all_pairs:
         n_mirnas = len(study.mirna if study.only_mirnas is None else study.only_mirnas)
         from_mirnas = n_mirnas * rows.sum()
     else:
@@ -273,34 +207,8 @@ def _refuse_too_large(
         )
 
 
-class _Mask:
-    """A user's regulator × gene table, in which False rules an edge out. It allows whatever it does not name."""
-
-    def __init__(self, table: pd.DataFrame | None, study: Study) -> None:
-        assert study.protein is not None
-        if table is None:
-            table = pd.DataFrame()
-        elif not isinstance(table, pd.DataFrame) or not table.isin([0, 1]).all(axis=None):
-            raise InputError("`mask` must be a DataFrame of True and False, with regulators as rows, genes as columns.")
-        elif table.index.has_duplicates or table.columns.has_duplicates:
-            raise InputError("`mask` names a regulator or a gene twice. Keep one of each.")
-        elif not (
-            table.index.isin([*study.mirna.index, *study.protein.index]).any()
-            and table.columns.isin(study.mrna.index).any()
-        ):
-            raise InputError(
-                f"`mask` has the rows {examples(table.index)} and the columns {examples(table.columns)}. Its rows "
-                "must be the study's miRNAs or proteins, and its columns the study's genes."
-            )
-        self._regulators, self._genes = table.index, table.columns
-        self._allowed = np.pad(table.to_numpy(bool), (0, 1), constant_values=True)  # unknown names are at -1
-
-    def __call__(self, regulators: pd.Index, genes: pd.Index, regulator: np.ndarray, gene: np.ndarray) -> np.ndarray:
-        return self._allowed[self._regulators.get_indexer(regulators)[regulator], self._genes.get_indexer(genes)[gene]]
-
-
 def _edge_rows(
-    pairs: Candidates, with_protein: pd.Index, levels: tuple[str, ...], allows: _Mask
+    pairs: Candidates, with_protein: pd.Index, levels: tuple[str, ...], allows: Mask
 ) -> tuple[Candidates, np.ndarray]:
     """The allowed pairs, each once for its mRNA and once for its protein, and which rows are the latter."""
     has_level = np.column_stack([np.ones(len(pairs), bool), pairs.genes.isin(with_protein)[pairs.edge_gene]])
@@ -308,24 +216,13 @@ def _edge_rows(
     pair, level = np.nonzero(has_level & np.isin(LEVELS, levels) & allowed[:, None])
     if not len(pair):
         raise InputError("No edge from a miRNA is left to judge. Widen the mask, or ask about genes with a protein.")
-    genes, edge_gene = np.unique(pairs.edge_gene[pair], return_inverse=True)
-    mirnas, edge_mirna = np.unique(pairs.edge_mirna[pair], return_inverse=True)
-    rows = Candidates(
-        pairs.genes[genes], pairs.mirnas[mirnas], pairs.sources, edge_gene, edge_mirna, pairs.scores[pair]
-    )
-    return rows, level == 1
+    return pairs.take(pair), level == 1
 
 
-def _links(regulating: pd.Index, targets: pd.DataFrame, allows: _Mask) -> tuple[np.ndarray, np.ndarray]:
+def _links(regulating: pd.Index, targets: pd.DataFrame, allows: Mask) -> tuple[np.ndarray, np.ndarray]:
     """Each allowed link's position in `regulating`, and its target feature. No protein acts on its own gene."""
     names, is_mirna = pd.Index(targets["name"]), (targets["kind"] == MIRNA).to_numpy()
     regulator, target = np.divmod(np.arange(len(regulating) * len(targets)), len(targets))
     other_gene = regulating.get_indexer(names)[target] != regulator
     kept = is_mirna[target] | other_gene & allows(regulating, names, regulator, target)
     return regulator[kept], targets.index.to_numpy()[target[kept]]
-
-
-def _rank_quantiles(pairs: Candidates) -> np.ndarray:
-    """Each score's place among its source's, between 0 and 1; 0 where there is none."""
-    scores = pd.DataFrame(pairs.scores)
-    return np.nan_to_num(((scores.rank() - 0.5) / scores.count()).to_numpy(float))

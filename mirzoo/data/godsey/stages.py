@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.samples.columns import sample_column
+from mirzoo.data.samples.columns import label_of, labels_of, require_table, sample_column
 from mirzoo.data.samples.times import sample_times
 from mirzoo.errors import InputError, examples
 
@@ -66,12 +66,7 @@ def order_samples(
     `order` is text, "IA>IIA>IIIA, IA>PCL", or such chains as lists. `stage` may be left out if only one column has
     those labels, and all three if a column is named "time".
     """
-    if study.samples is None:
-        raise InputError(
-            "Ordered stages need a sample table, with one row a sample and a column for its stage or time. "
-            "Give one with `samples=` (--samples)."
-        )
-    table = study.samples.rename(columns=str)
+    table = require_table(study.samples, "Ordered stages need", "a column for its stage or time")
     if time is not None and (order is not None or stage is not None):
         raise InputError("A time column orders the samples by itself. Give either `time`, or `order` and `stage`.")
     if order is not None:
@@ -123,7 +118,7 @@ def _steps(order: Order) -> list[tuple[str, str]]:
     steps: list[tuple[str, str]] = []
     for chain in written:
         parts = re.split(r"->|>|→", chain) if isinstance(chain, str) else chain
-        labels = [_label(part) for part in parts] if isinstance(parts, Iterable) else [_label(parts)]
+        labels = [label_of(part) for part in parts] if isinstance(parts, Iterable) else [label_of(parts)]
         if labels != [""] and (len(labels) < 2 or "" in labels):
             raise InputError(
                 f"The order has {str(chain).strip()!r}, which does not lead from one group to another. Write each "
@@ -133,10 +128,6 @@ def _steps(order: Order) -> list[tuple[str, str]]:
     if not steps:
         raise InputError(f"The order is empty. Write it from early to late, as in {_EXAMPLE}.")
     return steps
-
-
-def _label(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value).strip()
 
 
 def _by_order(table: pd.DataFrame, steps: list[tuple[str, str]], column: str | None) -> Ordering:
@@ -149,7 +140,7 @@ def _by_order(table: pd.DataFrame, steps: list[tuple[str, str]], column: str | N
         raise InputError(f"The order goes in a circle: {' > '.join(error.args[1])}. Remove one step.") from None
 
     groups = list(dict.fromkeys(label for step in steps for label in step))
-    labels = {name: table[name].dropna().astype(object).map(_label) for name in table}
+    labels = {name: labels_of(table[name].dropna()) for name in table}
     column = _find_column(labels, groups) if column is None else column
     column = str(sample_column(table, column, "stage", complete=True).name)
     label = labels[column]

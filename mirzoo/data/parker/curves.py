@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.names import as_list
 from mirzoo.data.parker.filters import filter_genes
 from mirzoo.data.parker.labels import UNKNOWN, Labels, labels_by_timing, match_labels
 from mirzoo.data.parker.series import time_series
@@ -81,14 +82,14 @@ class Curves:
         assert self.study is not None, "only `time_curves` gives curves that know their study"
         with self.study.gene_model() as model:
             model.add_coords({"time": self.change.columns.to_numpy(), "class": ["other", "direct"]})
-            pm.Data("change", self.change.to_numpy(), dims=("gene", "time"))
-            pm.Data("position", self.positions, dims="time")
-            pm.Data("label", self.label, dims="gene").tag.about = {"curves": json.dumps(self.about)}
+            for name, values in self.dataset().items():
+                pm.Data(name, values.to_numpy(), dims=values.dims)
+        model["label"].tag.about = {"curves": json.dumps(self.about)}
         record_notes(model, self.about["notes"])
         return model
 
     def dataset(self) -> xr.Dataset:
-        """The same data, as the `constant_data` of a method's result."""
+        """The data of the model, and the `constant_data` of a method's result."""
         import xarray as xr
 
         return xr.Dataset(
@@ -136,7 +137,7 @@ def time_curves(
         raise InputError(f"`spacing` is {spacing!r}. Choose 'equal' or 'real'.")
     if preset not in (None, "paper"):
         raise InputError(f"`preset` is {preset!r}. Choose 'paper', or leave it out.")
-    known_notes = study.notes
+    known_notes, replicates = study.notes, as_list(replicates)
     if preset:
         study = filter_genes(study, time=time, control=control, replicates=replicates)
     series = time_series(study, time, control, replicates)

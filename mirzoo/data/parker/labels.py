@@ -68,7 +68,7 @@ def _label_column(table: Table) -> int:
             "'label' (1 direct target, 0 not). If all other genes are none, name the file after its miRNA, as in "
             "hsa-miR-124-3p.txt, and give it as --predictions (`labels_from_predictions`)."
         )
-    named = [column for key in _LABEL_COLUMNS if (column := table.find([key])) is not None]
+    named = table.find_all(_LABEL_COLUMNS)
     if not named and len(table.header) == 2 and header_key(table.header[max(table.header)]) not in _MEANINGS:
         named = [max(table.header)]
     if not named:
@@ -145,8 +145,7 @@ def labels_from_predictions(
 
 def _named(genes: GeneIndex, names: list[str]) -> np.ndarray:
     """Whether each gene is among these names. A name with several probes stands for them all."""
-    route = genes.best_route(names)
-    return np.isin(np.arange(len(genes.names)), [gene for name in names for gene in genes.find(name, route)])
+    return np.isin(np.arange(len(genes.names)), [gene for found in genes.find_each(names) for gene in found])
 
 
 def _listing(tables: Sequence[Source], genes: GeneIndex, mirna: str | None) -> np.ndarray:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.samples.columns import sample_column
-from mirzoo.data.samples.times import sample_times
+from mirzoo.data.candidates import asked_rows
+from mirzoo.data.names import as_list
+from mirzoo.data.samples.columns import is_among, labels_of, require_table, sample_column
+from mirzoo.data.samples.times import sample_times, time_columns
 from mirzoo.data.study import Study
 from mirzoo.data.tables import header_key
 from mirzoo.errors import InputError, examples
@@ -18,14 +20,13 @@ from mirzoo.errors import InputError, examples
 FEWEST_TIMES, MOST_TIMES = 4, 40
 FIRST, SUBTRACTED = "first", "subtracted"
 
-TIME_COLUMN = re.compile(r"time.*|hours?|hrs?|h|hp[a-z]|days?|dp[a-z]|min(ute)?s?|weeks?|t")
 _REPLICATE_COLUMN = re.compile(r"(bio(logical)?|tech(nical)?)?rep(licate)?s?(id|no|number)?|batch|donor|subject|lane")
 CONTROL_VALUE = re.compile(
     r"(neg(ative)?|mir|si|scrambled?)?(control|ctrl|ctl|nc)|mock|scr(ambled?)?|untreated|untransfected|vehicle"
 )
 
 
-class Series(NamedTuple):
+class TimeCourse(NamedTuple):
     """Gene × time tables of mean log expression, whose difference is the log fold change."""
 
     treated: pd.DataFrame
@@ -36,26 +37,24 @@ class Series(NamedTuple):
 
 def time_series(
     study: Study, time: str | None = None, control: str | None = None, replicates: Iterable[str] = ()
-) -> Series:
+) -> TimeCourse:
     """Average the replicates at each time, and pair each time with its control. `time_curves` explains the options."""
     study.experiment.require(())
-    if study.samples is None:
-        raise InputError("A time course needs a sample table, with one row a sample and a column 'time' (--samples).")
-    table, notes = study.samples.rename(columns=str), []
+    table, notes = require_table(study.samples, "A time course needs", "a column 'time'"), []
     time = str(sample_column(table, time, "time").name) if time else _time_column(table)
     if len(unlisted := table.index[table.isna().all(axis=1)]):
         notes.append(f"Curves: left out {len(unlisted)} samples that the sample table lacks: {examples(unlisted)}")
         table = table.drop(unlisted)
         study = study.subset(samples=table.index)
     times = sample_times(study, time)
-    when, table = pd.Series(times.values, table.index), table.drop(columns=time)
-    replicates = [replicates] if isinstance(replicates, str) else list(replicates)
-    table = table.drop(columns=[_column(table, name, "replicates") for name in replicates])
+    when = pd.Series(times.values, table.index)
+    averaged = [sample_column(table, name, "replicates").name for name in as_list(replicates)]
+    groups = table.drop(columns=[time, *averaged]).apply(labels_of).fillna("nan")
 
-    is_control = _control_samples(table, control, notes)
+    is_control = _evident_control(groups, notes) if control is None else _named_control(table, control, notes)
     for members in (~is_control, is_control):
-        _require_one_series(table[members], when[members])
-    values = study.mrna if study.only_genes is None else study.mrna[study.mrna.index.isin(study.only_genes)]
+        _require_one_series(groups[members], when[members])
+    values = asked_rows(study.mrna, study.only_genes)
     treated, baseline = (values.T[members].groupby(when[members]).mean().T for members in (~is_control, is_control))
     if (repeats := when.groupby([is_control, when]).size()).max() > 1:
         notes.append(f"Curves: averaged the replicates at each time (up to {repeats.max()} samples)")
@@ -72,12 +71,11 @@ def time_series(
         notes.append(f"Curves: there is no control series, so changes are from the time {treated.columns[0]:g}")
         treated, baseline = treated.iloc[:, 1:], treated.iloc[:, :1]
     baseline = pd.DataFrame(np.broadcast_to(baseline, treated.shape), treated.index, treated.columns)
-    return Series(treated, baseline, times.unit, notes)
+    return TimeCourse(treated, baseline, times.unit, notes)
 
 
 def _time_column(table: pd.DataFrame) -> str:
-    found = [name for name in table if header_key(name) == "time"]
-    found = found or [name for name in table if TIME_COLUMN.fullmatch(header_key(name))]
+    found = [name for name in table if header_key(name) == "time"] or time_columns(table)
     if len(found) != 1:
         raise InputError(
             f"Which column of the sample table holds the time? It has {examples(table.columns, 20) or 'none'}. "
@@ -86,47 +84,28 @@ def _time_column(table: pd.DataFrame) -> str:
     return found[0]
 
 
-def _column(table: pd.DataFrame, name: str, option: str) -> str:
-    if name not in table:
-        raise InputError(
-            f"`{option}=` (--{option}) names the column {name!r}, but apart from the time the sample table has "
-            f"{examples(table.columns, 20) or 'no column'}."
-        )
-    return name
-
-
-def _words(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
-
-
-def _control_samples(table: pd.DataFrame, control: str | None, notes: list[str]) -> pd.Series:
+def _named_control(table: pd.DataFrame, control: str, notes: list[str]) -> pd.Series:
     if control in (FIRST, SUBTRACTED):
         return pd.Series(False, table.index)
-    if control is None:
-        return _evident_control(table, notes)
     name, separator, value = (part.strip() for part in str(control).partition("="))
     if not separator:
         raise InputError(
             f"`control=` (--control) is {control!r}. Give a column and its value, such as condition=mock; "
             f"{FIRST!r} for changes from the first time; or {SUBTRACTED!r} if the values are log fold changes."
         )
-    words = _words(table[_column(table, name, "control")])
-    chosen = words.str.casefold() == value.casefold()
-    if chosen.all() or not chosen.any():
-        raise InputError(
-            f"{'Every' if chosen.any() else 'No'} sample has {name}={value}, so that cannot be the control. "
-            f"The column holds {examples(words.unique(), 10)}."
-        )
+    chosen = pd.Series(is_among(sample_column(table, name, "control"), value), table.index)
+    if chosen.all():
+        raise InputError(f"Every sample has {name}={value}, so that cannot be the control. Name another, or {FIRST!r}.")
     notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {name}={value}")
     return chosen
 
 
-def _evident_control(table: pd.DataFrame, notes: list[str]) -> pd.Series:
+def _evident_control(groups: pd.DataFrame, notes: list[str]) -> pd.Series:
     """The samples that a column calls control, mock or the like, if there are any."""
     found = {
         f"{name}={value}": words == value
-        for name in table
-        if (words := _words(table[name])).nunique() > 1
+        for name, words in groups.items()
+        if words.nunique() > 1
         for value in words.unique()
         if CONTROL_VALUE.fullmatch(header_key(value))
     }
@@ -135,13 +114,12 @@ def _evident_control(table: pd.DataFrame, notes: list[str]) -> pd.Series:
     for condition, chosen in found.items():
         notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {condition}")
         return chosen
-    return pd.Series(False, table.index)
+    return pd.Series(False, groups.index)
 
 
-def _require_one_series(table: pd.DataFrame, when: pd.Series) -> None:
+def _require_one_series(groups: pd.DataFrame, when: pd.Series) -> None:
     """Refuse to average two libraries, doses or treatments as if they were replicates."""
-    for name in table:
-        words = _words(table[name])
+    for name, words in groups.items():
         if _REPLICATE_COLUMN.fullmatch(header_key(name)) or not (words.groupby(when).nunique() > 1).any():
             continue
         spans = when.groupby(words).nunique()

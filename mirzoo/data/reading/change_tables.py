@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.changes import z_from_p
+from mirzoo.data.reading.expression.table import Expression, nothing_about
 from mirzoo.data.tables import Table, header_key
 from mirzoo.errors import InputError, examples
 
@@ -45,11 +46,9 @@ def refuse_mixed(genes: bool, mirnas: bool | None, **about_samples: object) -> N
         raise InputError(f"Differential-expression tables have no samples, so {' and '.join(given)} cannot be used.")
 
 
-def read_changes(table: Table, kind: str) -> pd.DataFrame:
-    """Read `log_fold_change, z, error, abundance` by name. `attrs["notes"]` says what was set aside.
-
-    `kind` is `mRNA` or `miRNA`. `attrs["other_ids"]` holds any further columns of names, such as symbols.
-    """
+def read_changes(table: Table, kind: str, notes: list[str]) -> Expression:
+    """The columns `log_fold_change, z, error, abundance` in place of samples. `kind` is `mRNA` or `miRNA`."""
+    table = table.whole()
     change, p = _changes_and_p_values(table)
     z = z_from_p(p.to_numpy(), change.to_numpy())
     error = _first(table, _ERROR).fillna((change / _first(table, ["t"]).replace(0, np.nan)).abs())
@@ -71,10 +70,9 @@ def read_changes(table: Table, kind: str) -> pd.DataFrame:
         _require_all_genes(table, rows["log_fold_change"], p[rows.index])
     lines = _one_row_a_name(rows, names[rows.index], table)
     rows = rows.loc[lines].set_axis(pd.Index(names[lines].to_numpy(), dtype="str"))
-    rows.attrs["other_ids"] = {table.header[column]: list(table.text(column)[lines]) for column in other_ids}
-    table.notes.append(f"{kind}: read as a differential-expression table of {len(rows):,} rows")
-    rows.attrs["notes"] = table.notes
-    return rows
+    about = pd.DataFrame({table.header[column]: table.text(column) for column in other_ids}, lines)
+    notes += [*table.notes, f"{kind}: read as a differential-expression table of {len(rows):,} rows"]
+    return Expression(rows, about.reset_index(drop=True), nothing_about(rows.shape[1])).in_order()
 
 
 def _changes_and_p_values(table: Table) -> tuple[pd.Series, pd.Series]:

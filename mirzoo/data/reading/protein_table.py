@@ -33,25 +33,28 @@ def prepare_protein(
     if not len(seen):
         raise InputError("The protein table has no values. Check that it is complete.")
     judged = scale == "auto"
-    if judged and (seen >= 0).all() and (seen % 1 == 0).all() and seen.any():
-        scale = "counts" if np.median(seen[seen > 0]) < _LARGEST_USUAL_COUNT else "linear"
-    elif judged and seen[seen != 0].min(initial=50) > 5 and seen.max() < 50:
-        scale = "log"  # log2 intensities lie where Ct values do
-    elif (scale := find_scale(values, scale, "Protein")) == "counts" and judged:
-        scale = "linear"
+    scale = _judge_scale(values, seen) if judged else find_scale(values, scale, "Protein")
     if scale == "counts":
         notes.append(
             f"Protein: {'read' if judged else 'given'} as counts ({seen.min():.4g} to {seen.max():.4g}); not changed"
         )
     else:
-        if (scale == "linear" or (scale == "log" and seen[seen != 0].min(initial=0) > 5)) and (
-            zeros := np.sum(seen == 0)
-        ):
+        are_intensities = scale == "linear" or (scale == "log" and seen.any() and seen[seen != 0].min() > 5)
+        if are_intensities and (zeros := np.sum(seen == 0)):
             notes.append(f"Protein: {zeros:,} intensities of 0 are taken as missing")
             values = values.mask(values == 0)
         values = to_log_scale(values, scale, "Protein", notes, judged)
     protein = replace(protein, values=values.set_axis(_gene_names(protein, genes, notes))).in_order()
     return drop_repeats(protein, "Protein", notes).values, "counts" if scale == "counts" else "log"
+
+
+def _judge_scale(values: pd.DataFrame, seen: np.ndarray) -> str:
+    if (seen >= 0).all() and (seen % 1 == 0).all() and seen.any():
+        return "counts" if np.median(seen[seen > 0]) < _LARGEST_USUAL_COUNT else "linear"
+    if seen[seen != 0].min(initial=50) > 5 and seen.max() < 50:
+        return "log"  # log2 intensities lie where Ct values do
+    scale = find_scale(values, "auto", "Protein")
+    return "linear" if scale == "counts" else scale
 
 
 def _refuse_groups(theirs: pd.Index, samples: pd.Index, sample_table: Table) -> None:

@@ -31,25 +31,24 @@ def open_samples(source: Source) -> Table:
 def describe_samples(table: Table | None, expressions: list[Expression], notes: list[str]) -> pd.DataFrame | None:
     """The sample table's covariates, then those that came with the expression tables, which share their samples."""
     names = expressions[0].values.columns
-    described = None if table is None else read_samples(table, names, notes)
+    described = None if table is None else _read_samples(table, names, notes)
     for expression in expressions:
         about = expression.about_samples.drop(columns=[] if described is None else described.columns, errors="ignore")
         if about.shape[1]:
-            own = read_samples(read_table(about.set_axis(names.rename("")), "annotation"), names, notes)
+            own = _read_samples(read_table(about.set_axis(names.rename("")), "annotation"), names, notes)
             described = own if described is None else described.join(own, how="outer")
     return described
 
 
-def read_samples(table: Table, samples: pd.Index, notes: list[str]) -> pd.DataFrame:
+def _read_samples(table: Table, samples: pd.Index, notes: list[str]) -> pd.DataFrame:
     """Covariates, indexed by whichever column holds the most of the names in `samples`."""
     matches = {column: match_samples(samples, table.text(column).unique(), by_patient=True) for column in table.header}
     name_column = max(matches, key=lambda column: len(matches[column]))
     names, matched = table.text(name_column), matches[name_column]
-    if match_samples([table.header[name_column]], samples) or len(match_samples(table.header.values(), samples)) > max(
-        2, len(matched)
-    ):
+    in_header = match_samples(table.header.values(), samples)
+    if len(in_header) > max(2, len(matched)) or match_samples([table.header[name_column]], samples):
         raise InputError(
-            f"{table.name} has samples in its header ({examples(match_samples(table.header.values(), samples))}). It "
+            f"{table.name} has samples in its header ({examples(in_header)}). It "
             "needs one row a sample, under a line that names the columns, such as 'sample,batch'."
         )
     if not matched:

@@ -110,11 +110,13 @@ def read_study(
             arguments["only_mirnas"] = match_mirnas(names, mirna_index.names, references).respelled(names)
         return gene_index, arguments
 
-    opened = {"mRNA": open_source(mrna, "mRNA")} | ({} if mirna is None else {"miRNA": open_source(mirna, "miRNA")})
+    opened: dict[str, Any] = {"mRNA": open_source(mrna, "mRNA")}
+    if mirna is not None:
+        opened["miRNA"] = open_source(mirna, "miRNA")
     changes = {kind: isinstance(table, Table) and holds_changes(table) for kind, table in opened.items()}
     if any(changes.values()):
         refuse_mixed(changes["mRNA"], changes.get("miRNA"), samples=samples, subset=subset, protein=protein)
-        tables = {kind: _changes(table, kind, notes) for kind, table in opened.items()}
+        tables = {kind: read_changes(table, kind, notes) for kind, table in opened.items()}
         _, arguments = match(tables)
         values = {kind: table.values for kind, table in tables.items()}
         return Study.from_changes(values["mRNA"], values.get("miRNA"), notes=tuple(notes), **arguments)
@@ -143,13 +145,6 @@ def _load(source: Any, role: str, samples_in: str | None, sheet: Table | None, n
     expression = load_expression(source, role, samples_in, sheet)
     notes += expression.notes
     return expression
-
-
-def _changes(table: Any, kind: str, notes: list[str]) -> Expression:
-    rows = read_changes(table.whole(), kind)
-    about, rows.attrs = rows.attrs, {}
-    notes += about["notes"]
-    return Expression(rows, pd.DataFrame(about["other_ids"], pd.RangeIndex(len(rows))), pd.DataFrame()).in_order()
 
 
 def _with_shared_samples(

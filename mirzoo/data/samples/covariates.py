@@ -1,16 +1,15 @@
-"""Covariates given as a formula over the sample table, such as `"batch + sex"`."""
+"""What a study is adjusted for: its pairs, and covariates given as a formula."""
 
 from __future__ import annotations
 
-import ast
-import re
-import warnings
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.candidates import asked_rows
+from mirzoo.data.linear_algebra import residuals
+from mirzoo.data.samples.formula import expand
 from mirzoo.data.samples.selection import pair_numbers
 from mirzoo.errors import InputError, examples
 
@@ -19,24 +18,10 @@ if TYPE_CHECKING:
 
 MIN_SAMPLES_LEFT = 3
 _LEADING_MIRNAS = 10
-_FUNCTIONS = ("C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs", "np.log", "np.log2", "np.sqrt")
-_ARITHMETIC = (
-    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.keyword),
-    *(ast.BinOp, ast.operator, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop),
-)
-_LABEL_WORDS = re.compile(
-    r"patient|subject|donor|individual|participant|animal|mouse|litter|pair|block|batch|plate|lane|chip|slide"
-    r"|cohort|cent(er|re)|replicate|(?<![a-z])(id|run|site|rep)(?![a-z])",
-    re.IGNORECASE,
-)
 
 
 def covariate_basis(study: Study, formula: str | None) -> np.ndarray:
-    """Orthonormal columns, samples × q, that span the formula's terms and any pairs. The first is the intercept.
-
-    Text columns are groups and number columns are slopes, except that whole numbers in a column named like a label
-    (`patient`, `batch`, `plate`, ...) are groups. `C(column)` forces groups and `I(column)` a slope.
-    """
+    """Orthonormal columns, samples × q, that span the formula's terms and any pairs. The first is the intercept."""
     experiment, n_samples = study.experiment, study.mrna.shape[1]
     if experiment.fold_changes:
         raise InputError(
@@ -49,7 +34,7 @@ def covariate_basis(study: Study, formula: str | None) -> np.ndarray:
         design = np.column_stack([design, pair[:, None] == np.arange(1, pair.max() + 1)])
         terms += [f"the pairs by {experiment.paired_by}"] * pair.max()
     if formula and formula.strip():
-        columns, column_terms, _ = _expand(study, formula)
+        columns, column_terms, _ = expand(study.samples, formula)
         design, terms = np.column_stack([design, columns]), terms + column_terms
     left = n_samples - design.shape[1]
     if left < MIN_SAMPLES_LEFT:
@@ -61,7 +46,7 @@ def covariate_basis(study: Study, formula: str | None) -> np.ndarray:
         )
     _refuse_singular(design, terms)
     basis, triangle = np.linalg.qr(design)
-    if experiment.contrast and np.allclose(basis @ (study.treatment @ basis), study.treatment):
+    if experiment.contrast and np.allclose(residuals(study.treatment, basis), 0):
         raise InputError(
             f"The covariates {formula!r} tell the two groups of the contrast apart, so adjusting for them would erase "
             f"the result. Leave {experiment.contrast.column!r}, and any column that follows it, out of the covariates."
@@ -78,7 +63,7 @@ def blocks(study: Study, formula: str | None) -> np.ndarray | None:
         return pair_numbers(study.samples, study.experiment.paired_by)
     if not formula or not formula.strip():
         return None
-    labels = [pd.factorize(column)[0] for column in _expand(study, formula)[2]]
+    labels = [pd.factorize(column)[0] for column in expand(study.samples, formula).groups]
     finest = max(labels, key=np.max, default=None)
     return finest if finest is not None and finest.max() + 1 >= max(3, len(finest) / 4) else None
 
@@ -90,7 +75,7 @@ def describe_covariates(study: Study, formula: str | None) -> str:
         covariate_basis(study, formula)
     if not formula:
         return "Covariates: none."
-    _, terms, groups = _expand(study, formula)
+    _, terms, groups = expand(study.samples, formula)
     sizes = {column.name: column.nunique() for column in groups}
     uses = [f"{term} ({f'{sizes[term]} groups' if term in sizes else 'slope'})" for term in dict.fromkeys(terms)]
     return f"Covariates: {', '.join(uses) or 'none'}."
@@ -102,16 +87,15 @@ def covariate_warning(study: Study, formula: str | None) -> str | None:
         return None
     covariate_basis(study, formula)
     known = covariate_basis(study, None)
-    mirnas = study.mirna if study.only_mirnas is None else study.mirna.loc[list(study.only_mirnas)]
-    values = mirnas.to_numpy(float)
-    values = values - values @ known @ known.T
+    mirnas = asked_rows(study.mirna, study.only_mirnas)
+    values = residuals(mirnas.to_numpy(float), known)
     variance = np.vecdot(values, values)
     variance[mirnas.mean(axis=1).rank(pct=True) < 0.5] *= 1e-6  # scarce ones are noisy
     leading = np.argsort(-variance, kind="stable")[: min(_LEADING_MIRNAS, -(-len(values) // 8))]
     values, free = values[leading], len(known) - known.shape[1]
 
-    columns, terms, _ = _expand(study, formula)
-    columns = columns - known @ (known.T @ columns)
+    columns, terms, _ = expand(study.samples, formula)
+    columns = residuals(columns.T, known).T
     taken = {}
     for term in dict.fromkeys(terms):
         basis = np.linalg.qr(columns[:, [name == term for name in terms]]).Q
@@ -129,105 +113,6 @@ def covariate_warning(study: Study, formula: str | None) -> str | None:
     return (
         f"The covariate {term!r} removes {taken[term]:.0%} of the variance of the leading miRNAs "
         f"({examples(mirnas.index[leading])}). {remedy}"
-    )
-
-
-def _expand(study: Study, formula: str) -> tuple[np.ndarray, list[str], list[pd.Series]]:
-    """The design's columns without the intercept, each column's term, and the terms that are groups."""
-    from formulaic import Formula, SimpleFormula
-    from formulaic.errors import FormulaicError
-
-    if study.samples is None:
-        raise InputError(
-            f"The covariates {formula!r} need a sample table, with one row a sample and one column a covariate. "
-            "Give one with `samples=` (--samples)."
-        )
-    table = study.samples.rename(columns=str)
-    try:
-        parsed = Formula(_quote_names(formula.strip().removeprefix("~"), table.columns) + " + 1")
-        if not isinstance(parsed, SimpleFormula):
-            raise InputError(f"The covariates {formula!r} have more than one part. List the columns only: 'a + b'.")
-        factors = [factor for term in parsed for factor in term.factors]
-        bare = {factor.expr for factor in factors if factor.eval_method.value == "lookup"}
-        expressions = [factor.expr for factor in factors if factor.eval_method.value == "python"]
-        _refuse_other_code(expressions, formula)
-        code = " ".join(expressions)
-        inner = {quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|(\w+)\b(?![(.=])", code)}
-        used = _covariate_columns(table, sorted(bare | (inner & set(table))), bare)
-        with np.errstate(all="ignore"):
-            matrix = parsed.get_model_matrix(used, context={}, na_action="ignore")
-    except (FormulaicError, SyntaxError) as error:
-        raise InputError(
-            f"Cannot use the covariates {formula!r}: {str(error).splitlines()[0]}\n"
-            f"Join column names with '+'. The columns are {examples(table.columns, 20)}."
-        ) from error
-
-    spec = matrix.model_spec
-    terms = [str(term) for term, indices in spec.term_indices.items() for _ in indices]
-    kept = [index for index, term in enumerate(terms) if term != "1"]
-    columns = np.asarray(matrix, float)[:, kept]
-    if not np.isfinite(columns).all():
-        raise InputError(f"The covariates {formula!r} are not finite in every sample. Check for a log of 0.")
-    groups = [
-        used[name].rename(str(factor))
-        for factor in spec.factor_contrasts
-        for name in used
-        if name == factor.expr or re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr)
-    ]
-    return columns, [terms[index] for index in kept], groups
-
-
-def _refuse_other_code(expressions: list[str], formula: str) -> None:
-    """formulaic evaluates terms as Python. Allow arithmetic and its own transforms, so that a formula runs nothing."""
-    for expression in expressions:
-        for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "column", expression).strip(), mode="eval")):
-            function = node.func if isinstance(node, ast.Call) else node
-            if isinstance(node, ast.Call | ast.Attribute) and ast.unparse(function) in _FUNCTIONS:
-                continue
-            if not isinstance(node, _ARITHMETIC):
-                raise InputError(
-                    f"The covariates {formula!r} use {ast.unparse(function)!r}. A formula may hold column names, "
-                    f"arithmetic and: {', '.join(_FUNCTIONS)}. Put anything else into the sample table as a column."
-                )
-
-
-def _quote_names(formula: str, columns: pd.Index) -> str:
-    """Put backticks round column names such as `cell type`, so that users need not."""
-    awkward = sorted((name for name in columns if name and not name.isidentifier()), key=len, reverse=True)
-    pattern = "|".join(["`[^`]*`", *(rf"(?<!\w){re.escape(name)}(?!\w)" for name in awkward)])
-    return re.sub(pattern, lambda match: f"`{match[0].strip('`')}`", formula)
-
-
-def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) -> pd.DataFrame:
-    if unknown := [name for name in names if name not in table]:
-        raise InputError(
-            f"The sample table has no column {examples(unknown)}. Its columns are {examples(table.columns, 20)}."
-        )
-    used = table[names].copy()
-    for name, column in table[names].items():
-        if column.isna().any():
-            raise InputError(
-                f"The covariate {name!r} is missing for {column.isna().sum()} of {len(column)} samples: "
-                f"{examples(column.index[column.isna()])}. Fill it in, or leave out those samples or the covariate."
-            )
-        if column.nunique() == 1:
-            raise InputError(f"The covariate {name!r} is the same in every sample. Leave it out of the formula.")
-        if not pd.api.types.is_numeric_dtype(column):
-            used[name] = pd.Categorical(column.astype(str))
-        elif name in bare and column.nunique() > 2 and (column % 1 == 0).all():
-            if _LABEL_WORDS.search(name) and column.duplicated(keep=False).mean() > 0.5:
-                used[name] = pd.Categorical(column)
-            elif _LABEL_WORDS.search(name) or column.duplicated(keep=False).mean() > 0.75:
-                _announce_slope(name, tuple(column))
-    return used
-
-
-@cache  # once, not in each of an analysis's many controls
-def _announce_slope(name: str, values: tuple[float, ...]) -> None:
-    warnings.warn(
-        f"The covariate {name!r} holds whole numbers ({min(values):g} to {max(values):g}) and is used as one slope. "
-        f"Write C({name}) if they label groups, or I({name}) to confirm the slope.",
-        stacklevel=1,
     )
 
 

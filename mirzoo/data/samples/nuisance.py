@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mirzoo.data.linear_algebra import principal_axes, residuals
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import require_count
@@ -15,11 +16,9 @@ def nuisance_basis(study: Study, covariates: str | None, factors: int) -> np.nda
     )
     if not factors:
         return basis
-    genes = study.mrna.to_numpy(float)
     # A contrast is the signal, so factors are found within its groups.
     known = np.linalg.qr(np.column_stack([basis, study.treatment])).Q if study.experiment.contrast else basis
-    genes = genes - genes @ known @ known.T
+    genes = residuals(study.mrna.to_numpy(float), known)
     spread = np.linalg.norm(genes, axis=1)
-    varying = spread > 1e-9 * spread.max()
-    components = np.linalg.svd(genes[varying] / spread[varying, None], full_matrices=False).Vh
-    return np.column_stack([basis, components[:factors].T])
+    genes /= np.where(spread > 1e-9 * spread.max(), spread, np.inf)[:, None]
+    return np.column_stack([basis, principal_axes(genes)[1][:, :factors]])

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.experiment import Contrast, Experiment
-from mirzoo.data.samples.columns import sample_column
+from mirzoo.data.names import as_list
+from mirzoo.data.samples.columns import is_among, require_table, sample_column
 from mirzoo.data.validation import MIN_SAMPLES
 from mirzoo.errors import InputError, examples
 
@@ -31,12 +32,7 @@ def choose_samples(
         )
     if not (subset or experiment):
         return names
-    if table is None:
-        raise InputError(
-            "A subset, a contrast or pairs need a sample table, with one row a sample and a column such as 'group'. "
-            "Give one with `samples=` (--samples)."
-        )
-    table = table.reindex(names)
+    table = require_table(table, "A subset, a contrast or pairs need", "a column such as 'group'").reindex(names)
     if subset:
         table = _kept(table, matching(table, subset), "are not in the subset", notes)
     if contrast := experiment.contrast:
@@ -55,21 +51,21 @@ def matching(table: pd.DataFrame, conditions: Conditions) -> np.ndarray:
     if isinstance(conditions, Mapping):
         tests = [(str(name), "=", value) for name, value in conditions.items()]
     else:
-        tests = [_parsed(text) for text in ([conditions] if isinstance(conditions, str) else conditions)]
+        tests = [_parsed(text) for text in as_list(conditions)]
     rows = np.ones(len(table), bool)
     for name, relation, value in tests:
         column = sample_column(table, name, "subset")
         if relation in _ORDER:
             rows &= _ORDER[relation](*_as_numbers(column, value)).to_numpy()
         else:
-            rows &= (_is_among(column, value) != (relation == "!=")) & column.notna().to_numpy()
+            rows &= (is_among(column, value) != (relation == "!=")) & column.notna().to_numpy()
     return rows
 
 
 def groups(table: pd.DataFrame, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
     """Whether each row is treated, and whether it is a control."""
     column = sample_column(table, contrast.column, "contrast")
-    treated, control = _is_among(column, contrast.treated), _is_among(column, contrast.control)
+    treated, control = is_among(column, contrast.treated), is_among(column, contrast.control)
     if (treated & control).any():
         raise InputError(
             f"The contrast has {examples(table.index[treated & control])} on both sides. Name two different groups."
@@ -119,29 +115,6 @@ def _parsed(text: str) -> tuple[str, str, object]:
     if not (match := _CONDITION.fullmatch(str(text))):
         raise InputError(f"The subset {text!r} needs a column and a value, as in --subset tissue=liver or 'time<=6'.")
     return match[1], match[2], match[3]
-
-
-def _is_among(column: pd.Series, wanted: object) -> np.ndarray:
-    """Whether each value is the wanted one, or one of several. Letter case counts only where it tells values apart."""
-    labels = column.map(_label, na_action="ignore").astype("str")
-    known = list(labels.dropna().unique())
-    if isinstance(wanted, str):
-        wanted = [wanted] if wanted in known else [part.strip() for part in wanted.split(",")]
-    rows = np.zeros(len(column), bool)
-    for value in map(_label, wanted if isinstance(wanted, Iterable) else [wanted]):
-        found = [value] if value in known else [label for label in known if label.casefold() == value.casefold()]
-        if not found and pd.api.types.is_numeric_dtype(column):
-            found = list(labels[column == pd.to_numeric(value, errors="coerce")])
-        if not found:
-            raise InputError(
-                f"No sample has {value!r} in the column {column.name!r}. Its values are {examples(known, 20)}."
-            )
-        rows |= labels.isin(found).to_numpy()
-    return rows
-
-
-def _label(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _as_numbers(column: pd.Series, value: object) -> tuple[pd.Series, float]:

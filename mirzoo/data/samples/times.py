@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.samples.columns import sample_column
+from mirzoo.data.samples.columns import labels_of, sample_column
+from mirzoo.data.tables import header_key
 from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:
     from mirzoo.data.study import Study
 
 MOST_TIMES_WITH_EFFECTS = 20
+_TIME_COLUMN = re.compile(r"time.*|hours?|hrs?|h|hp[a-z]|days?|dp[a-z]|min(ute)?s?|weeks?|t")
 _DAY = 86_400
 _UNITS = {  # seconds, and spellings; hpf, dpi and their like count from fertilisation, infection and so on
     "s": (1, "s|secs?|seconds?"),
@@ -44,13 +46,18 @@ class Times(NamedTuple):
         return self.points[self.index]
 
 
+def time_columns(table: pd.DataFrame) -> list[str]:
+    """The columns of a sample table that are named like a time."""
+    return [name for name in table if _TIME_COLUMN.fullmatch(header_key(name))]
+
+
 def sample_times(study: Study, column: str) -> Times:
     """Read a column of the sample table as at least two time points.
 
     Mixed units are converted to the commonest. An ordered `pd.Categorical` of words gives the times 0, 1, 2, ...
     """
     written = sample_column(study.samples, column, "time", complete=True)
-    words = written.map(lambda value: f"{value:.12g}" if isinstance(value, float) else str(value).strip()).astype(str)
+    words = labels_of(written)
     values, unit = _as_numbers(written, words)
     if not np.isfinite(values).all():
         raise InputError(f"The time {column!r} is infinite for {examples(words.index[np.isinf(values)])}. Correct it.")

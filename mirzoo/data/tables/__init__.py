@@ -2,7 +2,7 @@
 
 from mirzoo.data.tables.cells import MISSING, Table, header_key, is_number
 from mirzoo.data.tables.files import file_stem, first_lines, read_lines, read_names
-from mirzoo.data.tables.sources import Source, open_table, read_table
+from mirzoo.data.tables.opening import Source, open_table, read_table
 
 __all__ = [
     "MISSING",

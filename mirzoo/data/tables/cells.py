@@ -74,6 +74,10 @@ class Table:
                 return found[0]
         return None
 
+    def find_all(self, keys: Iterable[str]) -> list[int]:
+        """The columns headed by any of `keys`, in their order."""
+        return [column for key in keys if (column := self.find([key])) is not None]
+
     def text(self, column: int) -> pd.Series:
         """A column as trimmed text, empty where there is none."""
         cells = self.cells[column]

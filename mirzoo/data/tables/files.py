@@ -23,7 +23,8 @@ from mirzoo.data.tables.cells import trim
 from mirzoo.data.tables.limits import check_memory
 from mirzoo.errors import InputError, examples
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 _BINARY = {b"PAR1": "parquet", b"\x89HDF": "anndata", b"\xd0\xcf\x11\xe0": "workbook"}
 _ENDINGS = re.compile(r"(\.[a-z]\w{0,6})?(\.(gz|zip|bz2|xz))?$", re.I)
 

@@ -29,7 +29,9 @@ def test_without_a_control_changes_are_from_the_first_time():
     assert list(time_curves(study_of({"a": FIRST}), LABELS, spacing="real").positions) == TIMES[1:]
 
 
-@pytest.mark.parametrize(("name", "option"), [("Control", None), ("mock", None), ("gfp", "condition=GFP")])
+@pytest.mark.parametrize(
+    ("name", "option"), [("Control", None), ("mock", None), ("gfp", "condition=GFP"), ("gfp", "Condition=gfp")]
+)
 def test_a_control_series_is_subtracted_time_by_time(name, option):
     curves = time_curves(study_of({name: SECOND, "mimic": FIRST}), LABELS, control=option)
     np.testing.assert_allclose(curves.change, FIRST - SECOND)
@@ -73,7 +75,7 @@ def test_samples_without_a_row_genes_without_change_and_times_without_change_are
     [
         ({"control": "mock"}, "a column and its value"),
         ({"control": "condition=mock"}, "No sample has"),
-        ({"control": "group=mock"}, "names the column 'group'"),
+        ({"control": "group=mock"}, "no column 'group' for the control"),
         ({"time": "hour"}, "no column 'hour'"),
         ({"spacing": "log"}, "'equal' or 'real'"),
         ({"preset": "strict"}, "Choose 'paper'"),

@@ -104,8 +104,10 @@ def test_a_clinical_table_describes_every_sample_of_its_patient():
         ([0, 3, np.nan], "counts", [0, 3, np.nan]),
         ([0, 2**20, 2**22], "log", [np.nan, 20, 22]),
         ([21.5, 23, 25], "log", [21.5, 23, 25]),
+        ([21.5, 0, 25], "log", [21.5, np.nan, 25]),
+        ([-1.5, 0, 2], "log", [-1.5, 0, 2]),
     ],
-    ids=["counts", "intensities", "logs"],
+    ids=["counts", "intensities", "logs", "log intensities with a 0", "log ratios"],
 )
 def test_proteins_keep_their_counts_and_gaps(given, scale, expected):
     study = read_study(MRNA, protein=pd.DataFrame([given], ["PTEN"], ["X059", "T.1", "T.2"]))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mirzoo.data.names import feature_evidence
-from mirzoo.data.reading.expression.annotated import from_anndata, from_h5ad, is_anndata
+from mirzoo.data.reading.expression.anndata_source import from_anndata, from_h5ad, is_anndata
 from mirzoo.data.reading.expression.one_file import from_table, open_expression
 from mirzoo.data.reading.expression.sample_files import combine, files_in
 from mirzoo.data.reading.expression.table import Expression

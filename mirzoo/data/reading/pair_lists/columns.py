@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from mirzoo.data.names import is_mirna, look_like_mirnas
@@ -87,7 +86,7 @@ def is_data(rows: list[list[str]]) -> bool:
 
 def mirna_columns(table: Table) -> list[int]:
     """By their headers, best first; or else by what they hold."""
-    headed = [column for key in _MIRNA if (column := table.find([key])) is not None]
+    headed = table.find_all(_MIRNA)
     return (
         headed or [column for column in list(table.header)[:40] if look_like_mirnas(table.text(column).iloc[:200])][:1]
     )
@@ -96,7 +95,7 @@ def mirna_columns(table: Table) -> list[int]:
 def gene_columns(table: Table, used: list[int]) -> list[int]:
     """Every column that may identify the gene, best first."""
     keys = {column: header_key(title) for column, title in table.header.items() if column not in used}
-    headed = [column for key in _GENE if (column := table.find([key])) is not None and column not in used]
+    headed = [column for column in table.find_all(_GENE) if column not in used]
     headed += [
         column
         for column, key in keys.items()
@@ -132,10 +131,6 @@ def known_format(table: Table) -> tuple[Format, int | None] | None:
         if len(table.header) > 3 and score.min() >= 50 and table.holds_numbers(3) and table.numbers(3).max() <= 0:
             return Format("miRanda", (), "score"), 2
     return None
-
-
-def chosen_columns(table: Table, wanted: Iterable[str]) -> list[int]:
-    return [column for key in dict.fromkeys(map(header_key, wanted)) if (column := table.find([key])) is not None]
 
 
 def score_columns(table: Table, used: list[int | None], chosen: list[int], long: bool) -> list[int]:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from mirzoo.data.names import as_list
 from mirzoo.data.names.species import HUMAN, Species, species_named, species_of_genes
-from mirzoo.data.reading.pair_lists.directions import UnknownDirectionError, infer_direction
+from mirzoo.data.reading.pair_lists.directions import UnknownDirectionError
 from mirzoo.data.reading.pair_lists.listing import Listing, SeveralSpeciesError
+from mirzoo.data.reading.pair_lists.scored import ScoredListing
 from mirzoo.data.tables import Source
 from mirzoo.data.validation import PAIR_AND_SOURCE
 from mirzoo.errors import InputError
@@ -34,12 +35,12 @@ def read_predictions(
         Whose rows to keep. If a species column names several, the default is that of the gene ids, or else human.
     """
     wanted = as_list(columns)
-    listing, rows = read_rows(lambda: Listing(source, "predictions", name, wanted), species)
+    listing, rows = read_rows(lambda: ScoredListing(source, name, wanted), species)
     strength = pd.Series(np.nan, rows.index)
     reducible = pd.Series(False, rows.index)
     for label, scores in rows.groupby("source", sort=False)["score"]:
         try:
-            direction = direction_of(listing, label, scores)
+            direction = listing.direction(label, scores)
         except UnknownDirectionError:
             continue
         strength[scores.index], reducible[scores.index] = scores if direction == "higher" else -scores, True
@@ -54,14 +55,7 @@ def read_predictions(
     return rows
 
 
-def direction_of(listing: Listing, source: str, scores: pd.Series, label: str | None = None) -> str:
-    """Which way is stronger for a source of the list. `label` is what the user is to call it, if that differs."""
-    if listing.format:
-        return listing.format.direction
-    return infer_direction(label or source, listing.describe(source), scores)
-
-
-def read_rows(open_listing: Callable[[], Listing], species: str | int | None) -> tuple[Listing, pd.DataFrame]:
+def read_rows[L: Listing](open_listing: Callable[[], L], species: str | int | None) -> tuple[L, pd.DataFrame]:
     """Every row of one species, under the list's best columns of names."""
     listing = open_listing()
     try:

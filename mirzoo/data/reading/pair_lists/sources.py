@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.names import GeneIndex, MirnaIndex, as_list, natural_key, respell
-from mirzoo.data.reading.pair_lists.listing import Listing
 from mirzoo.data.reading.pair_lists.matching import Matched, Matcher
-from mirzoo.data.reading.pair_lists.predictions import direction_of
+from mirzoo.data.reading.pair_lists.scored import ScoredListing
 from mirzoo.data.tables import Source, header_key
 from mirzoo.data.trouble import CHECK
 from mirzoo.data.validation import check_directions
@@ -41,7 +40,7 @@ def match_predictions(
 ) -> StudyPredictions:
     """One row for each pair of measured features and source that lists it, with its strongest score."""
     wanted = as_list(columns)
-    listings = [Listing(source, "predictions", name, wanted) for name, source in _named(predictions)]
+    listings = [ScoredListing(source, name, wanted) for name, source in _named(predictions)]
     titles = {header_key(one.table.header[column]) for one in listings for column in one.sources if column is not None}
     if absent := [title for title in wanted if header_key(title) not in titles]:
         raise InputError(f"No prediction table has the score column {examples(absent)}. Check its spelling.")
@@ -74,7 +73,7 @@ def match_predictions(
     for label, scores in rows.groupby("source", sort=False)[["low", "high"]]:
         if label not in directions:
             listing, source = origins[label]
-            directions[label] = direction_of(listing, source, pd.concat([scores["low"], scores["high"]]), label)
+            directions[label] = listing.direction(source, pd.concat([scores["low"], scores["high"]]), label)
     lower = rows["source"].isin([source for source, way in directions.items() if way == "lower"])
     table = pd.DataFrame(
         {
@@ -108,14 +107,14 @@ def _named(predictions: Predictions | None) -> list[tuple[str | None, Source]]:
     return named
 
 
-def _label_sources(listings: list[Listing], matched: list[Matched]) -> dict[str, tuple[Listing, str]]:
+def _label_sources(listings: list[ScoredListing], matched: list[Matched]) -> dict[str, tuple[ScoredListing, str]]:
     """Rename the sources in `matched` where they clash, and return each one's list and its name there.
 
     Scores of two files are not on one scale just because their columns have the same header. They are if both files
     are of one database, or each is about one miRNA.
     """
 
-    def scale(number: int, listing: Listing) -> object:
+    def scale(number: int, listing: ScoredListing) -> object:
         if listing.source_column is not None:
             return "long"
         return (listing.format, listing.given_name) if listing.format or listing.only_mirna else number
@@ -128,7 +127,7 @@ def _label_sources(listings: list[Listing], matched: list[Matched]) -> dict[str,
     uses = Counter(
         source for _, source in {(kind, s) for kind, names in zip(scales, sources, strict=True) for s in names}
     )
-    origins: dict[str, tuple[Listing, str]] = {}
+    origins: dict[str, tuple[ScoredListing, str]] = {}
     labels: dict[tuple[object, str], str] = {}
     for number, (listing, one, kind, names) in enumerate(zip(listings, matched, scales, sources, strict=True), 1):
         for source in names:

@@ -8,10 +8,48 @@ import pandas as pd
 
 from mirzoo.data.names import GeneIndex, MirnaIndex, References
 from mirzoo.data.names.species import species_of_genes
-from mirzoo.data.reading.pair_lists.listing import Listing
+from mirzoo.data.reading.pair_lists.listing import AGAINST, RESULT, Listing, says
 from mirzoo.data.reading.pair_lists.matching import Matcher
 from mirzoo.data.reading.pair_lists.predictions import read_rows
-from mirzoo.data.tables import Source
+from mirzoo.data.tables import MISSING, Source, Table, header_key
+
+_NOT_VALIDATED = rf"{AGAINST}|not(?!ch).*|false|no|0|predicted"
+_METHOD = ("experiments", "experimentalmethod", "experiment", "method")
+_STRONG_METHOD = r".*(reporter|luciferase|western|q(rt)?pcr).*"
+
+
+class _ValidatedListing(Listing):
+    """Its one score is 1 for strong evidence, and otherwise 0."""
+
+    role = "validated"
+    result_headers = (*RESULT, "validated", "functional", "label", "type")
+    why_left_out = "are evidence against their pair, or none"
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.method_column = self.table.find(_METHOD)
+
+    def scores(self, part: Table) -> pd.DataFrame:
+        return pd.DataFrame({"source": "strong", "score": self._is_strong(part).astype(float)})
+
+    def score_columns(self) -> list[int | None]:
+        return [self.method_column]
+
+    def is_against(self, part: Table, column: int) -> pd.Series:
+        against = says(part, column, _NOT_VALIDATED)
+        if header_key(part.header[column]) == "validated":  # miRWalk leaves it empty for a mere prediction
+            against |= part.text(column).str.lower().isin(MISSING)
+        return against
+
+    def _is_strong(self, part: Table) -> pd.Series:
+        """As the list grades it; or else as miRTarBase would, by the method."""
+        by_method = pd.Series(False, part.cells.index)
+        if self.method_column is not None:
+            by_method = says(part, self.method_column, _STRONG_METHOD)
+        for column in self.result_columns:
+            if header_key(part.header[column]) in ("supporttype", "evidence"):  # multiMiR's TarBase rows say positive
+                return says(part, column, "strong|functionalmti") | (says(part, column, "positive") & by_method)
+        return by_method
 
 
 def read_validated(source: Source, *, species: str | int | None = None) -> pd.DataFrame:
@@ -20,7 +58,7 @@ def read_validated(source: Source, *, species: str | int | None = None) -> pd.Da
     Strong evidence is `strong` or `Functional MTI` in a column named `evidence` or `Support Type`; without one, a
     reporter assay, western blot or qPCR. `species` is as for `read_predictions`.
     """
-    listing, rows = read_rows(lambda: Listing(source, "validated"), species)
+    listing, rows = read_rows(lambda: _ValidatedListing(source), species)
     pairs = rows.assign(strong=rows["score"] > 0).groupby(["mirna", "gene"], as_index=False, sort=False)["strong"].any()
     pairs.attrs["notes"] = listing.notes
     return pairs
@@ -35,7 +73,7 @@ def match_validated(
     """
     gene_index = GeneIndex(genes, references=references)
     mirna_index = MirnaIndex(mirnas, None, references, species_of_genes(gene_index.names))
-    listing = Listing(source, "validated")
+    listing = _ValidatedListing(source)
     matched = Matcher(listing, gene_index, mirna_index).run()
     pairs = pd.DataFrame(
         {

@@ -1,0 +1,35 @@
+"""Small operations on tables whose rows are features and whose columns are samples."""
+
+import numpy as np
+
+
+def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What is left of each row once the orthonormal columns of `basis` are regressed out."""
+    return rows - rows @ basis @ basis.T
+
+
+def centred(rows: np.ndarray) -> np.ndarray:
+    return rows - rows.mean(axis=1, keepdims=True)
+
+
+def standardized(rows: np.ndarray) -> np.ndarray:
+    """Rows with the mean 0 and the sd 1. A constant row becomes 0."""
+    spread = rows.std(axis=1, keepdims=True)
+    return centred(rows) / np.where(spread > 0, spread, 1)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1. A row with nothing left stays 0."""
+    length = np.sqrt(np.vecdot(rows, rows))[:, None]
+    return rows / np.where(length > 1e-5, length, np.inf).astype(rows.dtype)
+
+
+def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Variances and axes (columns) of the rows' principal components, largest first."""
+    variance, axes = np.linalg.eigh((rows.T @ rows).astype(float))
+    return variance[::-1], axes[:, ::-1].astype(rows.dtype)
+
+
+def complement(directions: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span everything but the given, independent, columns."""
+    return np.linalg.qr(directions, mode="complete").Q[:, directions.shape[1] :]
