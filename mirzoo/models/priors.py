@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
@@ -48,7 +49,7 @@ class Prior:
         """Add the variable to the current model. `dims` apply unless the prior has its own."""
         dims = self.dims or _as_tuple(dims)
         parameters = {key: _parameter(f"{name}_{key}", value, dims) for key, value in self.parameters.items()}
-        family = getattr(pm, self.distribution)
+        family = partial(getattr(pm, self.distribution), **_UNTRANSFORMED.get(self.distribution, {}))
         self._check_lengths(name, dims)
         try:
             variable = family(f"{name}_squared" if self.squared else name, **parameters, dims=dims or None)
@@ -127,6 +128,8 @@ class Priors:
 
 
 _TAKE_LISTS = {"Interpolated", "NormalMixture", "Categorical"}
+# PyMC gives it no transform, so a sampler would step outside 0 to 1.
+_UNTRANSFORMED = {"LogitNormal": {"default_transform": pm.distributions.transforms.logodds}}
 _FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, name), "dist")]
 
 
@@ -150,7 +153,7 @@ def _create(name: str, prior: Any, dims: tuple[str, ...]) -> Variable:
         takes_dims = dims and "dims" in inspect.signature(prior.create_variable).parameters
         return prior.create_variable(name, dims=dims) if takes_dims else prior.create_variable(name)
     if hasattr(prior, "to_pymc"):
-        return prior.to_pymc(name, dims=dims or None)
+        return prior.to_pymc(name, dims=dims or None, **_UNTRANSFORMED.get(type(prior).__name__, {}))
     shape = [len(coords[dim]) for dim in dims]
     return pm.Data(name, _numbers(name, prior, shape), dims=dims or None)
 

@@ -43,5 +43,8 @@ def _lowest_value(variable: Variable, model: pm.Model) -> float:
         transform = model.rvs_to_transforms[variable]
         if transform is None:
             return -np.inf
-        far_left = pt.full((1,) * variable.ndim, -700.0)
-        return transform.backward(far_left, *variable.owner.inputs).eval(mode=_UNCOMPILED).min(initial=np.inf)
+        # With only an upper bound, the transform runs the other way.
+        ends = [
+            transform.backward(pt.full((1,) * variable.ndim, far), *variable.owner.inputs) for far in (-700.0, 700.0)
+        ]
+        return pt.minimum(*ends).eval(mode=_UNCOMPILED).min(initial=np.inf)

@@ -2,12 +2,11 @@ import html
 import shlex
 
 import pytest
-import xarray as xr
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 import mirzoo as mz
-from mirzoo.cli import app, fit_files
+from mirzoo.cli import app
 from mirzoo.diagnostics.report import sections
 from tests.diagnostics import fits
 
@@ -64,12 +63,3 @@ def test_export_writes_each_format_asked_for(folder):
     assert run("export", folder, folder / "sets.gmt", folder / "network.graphml", "--top", 3).exit_code == 0
     assert (folder / "network.graphml").read_text().count("<edge ") == 3
     assert sum(line.count("\t") - 1 for line in (folder / "sets.gmt").read_text().splitlines()) == 3
-
-
-def test_fixed_distances_between_stages_are_not_taken_for_a_network(tmp_path, monkeypatch):
-    monkeypatch.setattr(fit_files, "typed_command", lambda: "mirzoo fit")
-    monkeypatch.setattr(mz, "report", lambda _, path: path.touch())
-    fit = fits.found().copy()
-    fit["constant_data"]["gene_distance"] = xr.DataArray([1.0, 1.0], dims="link")
-    fit_files.write_fit(fit, "summary", tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == set(fit_files.PAIR_FILES)

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 import mirzoo as mz
 from mirzoo.diagnostics.evaluation.measures import auc
+from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.report import opening, record
-from mirzoo.diagnostics.report.results import Results
 
 STUDY, TRUTH = mz.simulate_parker(100, 100, 60, seed=2)
 SHUFFLED = TRUTH["label"].sample(frac=1, random_state=0).set_axis(TRUTH.index)
@@ -33,7 +33,7 @@ def test_real_labels_pass_their_control(result):
 
 
 def test_the_record_repeats_the_controls_of_a_method(result):
-    assert "seed=5, shuffles=3" in record.of(Results.of(result)).command
+    assert "seed=5, shuffles=3" in record.of(Results(result)).command
 
 
 @pytest.mark.parametrize("controls", [True, False])
@@ -46,8 +46,8 @@ def test_stand_ins_for_labels_are_never_reported_as_labels():
     result = mz.analyze(STUDY, mz.methods.lda)
     assert mz.genes(result)["label"].isna().all() and "AUC" not in mz.summarize(result)
     assert "No labels were given" in str(mz.diagnose(result))
-    assert opening.of(Results.of(result)).checks[1].answer == "Not run"
-    assert "No negative controls were run" in record.of(Results.of(result)).methods
+    assert opening.of(Results(result)).checks[1].answer == "Not run"
+    assert "No negative controls were run" in record.of(Results(result)).methods
     with pytest.raises(mz.InputError, match="nothing to evaluate"):
         mz.evaluate(result)
 
@@ -74,4 +74,4 @@ def test_a_near_miss_on_few_labels_is_a_caution(count, matched, passes):
     verdict = mz.diagnose(result)
     assert bool(verdict) == passes and f"{matched} of 19 shuffles" in str(verdict)
     assert verdict.controls_passed is (None if passes else False)
-    assert opening.of(Results.of(result)).checks[1].answer == ("Undecided" if passes else "No")
+    assert opening.of(Results(result)).checks[1].answer == ("Undecided" if passes else "No")

@@ -23,6 +23,7 @@ def test_a_misspelt_name_lists_the_valid_ones():
         ({"noise": Prior("Normal", mu=10, sigma=1)}, "'noise' must be positive"),
         ({"noise": Prior("Normal", mu=10, sigma=1, squared=True)}, "'noise' must be positive"),
         ({"effect": Prior("Uniform", lower=-0.01, upper=5)}, "'effect' must be positive"),
+        ({"c": Prior("TruncatedNormal", mu=1, sigma=1, upper=3)}, "'c' must be positive"),
         ({"tau": pz.Normal(1, 1)}, "'tau' must be non-negative"),
         ({"c": 0}, "'c' must be positive"),
         ({"eta": np.inf}, "finite"),
@@ -63,6 +64,15 @@ def test_every_kind_of_prior_gives_the_same_variable(prior):
     density = pm.logp(model["effect"], np.ones(12)).eval(mode="FAST_COMPILE")
     np.testing.assert_allclose(density, pz.HalfNormal(2).logpdf(1), rtol=1e-6)
     assert model.named_vars_to_dims["effect"] == ("edge",)
+
+
+@pytest.mark.parametrize(
+    "prior", [Prior("LogitNormal", mu=-1, sigma=0.5), pz.LogitNormal(-1, 0.5)], ids=["ours", "PreliZ"]
+)
+def test_a_logit_normal_prior_is_sampled_on_the_log_odds(prior):
+    model = stingo(c=prior)
+    [density] = model.logp(model["c"], sum=False)
+    assert density.eval({"c_logodds__": 3.0}, mode="FAST_COMPILE") == pytest.approx(pz.Normal(-1, 0.5).logpdf(3))
 
 
 def test_hierarchical_priors_learn_a_value_per_mirna():

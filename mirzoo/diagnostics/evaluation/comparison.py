@@ -1,6 +1,5 @@
 """Several fits of one study side by side: their calls, controls and rankings and, given the models, PSIS-LOO."""
 
-import json
 from collections.abc import Iterator, Mapping
 from html import escape
 from itertools import combinations
@@ -12,21 +11,20 @@ import pymc as pm
 import xarray as xr
 
 from mirzoo.diagnostics.evaluation.measures import check_top, top_overlap
+from mirzoo.diagnostics.evaluation.same_study import difference
 from mirzoo.diagnostics.findings.genes import was_shuffled
 from mirzoo.diagnostics.findings.verdict import diagnose
 from mirzoo.diagnostics.model_checks.loo import loo_table
 from mirzoo.diagnostics.tables.calls import called
+from mirzoo.diagnostics.tables.contents import require_fit
 from mirzoo.diagnostics.tables.controls import READINGS, control_table
-from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
-from mirzoo.diagnostics.tables.genes import genes
-from mirzoo.diagnostics.tables.profiles import profiles
+from mirzoo.diagnostics.tables.ranking import ranking_of
 from mirzoo.errors import InputError, examples
 
 type Entry = xr.DataTree | tuple[pm.Model, xr.DataTree]
 
 _SHOWN = 10
-_STUDY_TABLES = {"mrna_expression": "gene values", "mirna_expression": "miRNA values", "change": "time curves"}
 
 
 class Comparison(pd.DataFrame):
@@ -113,11 +111,7 @@ def _results(fits: Mapping[str, Entry]) -> dict[str, xr.DataTree]:
         raise InputError('Give two or more fits by name: {"robust": fit, "stingo": other}, or {name: (model, fit)}.')
     results = {name: each[1] if isinstance(each, tuple) and len(each) == 2 else each for name, each in fits.items()}
     for name, fit in results.items():
-        if not isinstance(fit, xr.DataTree) or "format_version" not in fit.attrs:
-            raise InputError(
-                f"{name!r} must be a fit or a pair (model, fit), not a {type(fit).__name__}. Fits come from "
-                "`mirzoo.fit`, `mirzoo.analyze`, a method or `mirzoo.load`."
-            )
+        require_fit(fit, repr(name))
     return results
 
 
@@ -125,42 +119,20 @@ def _rankings(fits: Mapping[str, xr.DataTree]) -> dict[str, pd.DataFrame]:
     """Each fit's table, indexed by pair or by gene. A pair with several rows has its best."""
     rankings = {}
     for name, fit in fits.items():
-        if not {"edges", "genes"} & set(fit.children):
-            raise InputError(f"{name!r} ranks neither pairs nor genes.")
-        table, keys = (edges(fit), ["mirna", "gene"]) if "edges" in fit.children else (genes(fit), ["gene"])
+        table, keys = ranking_of(fit, repr(name)), ["mirna", "gene"] if "edges" in fit.children else ["gene"]
         rankings[name] = table.drop_duplicates(keys).set_index(keys)
     for first, second in combinations(fits, 2):
         one, other = rankings[first].index, rankings[second].index
         if one.names != other.names:
             raise InputError(f"Of {first!r} and {second!r}, one ranks miRNA-gene pairs and the other single genes.")
-        if difference := _difference(fits[first], fits[second]):
+        if differing := difference(fits[first], fits[second]):
             raise InputError(
-                f"{first!r} and {second!r} are fits of different studies: {difference}. "
+                f"{first!r} and {second!r} are fits of different studies: {differing}. "
                 "Fit both to the same samples, read with the same options."
             )
         if not one.isin(other).any():
             raise InputError(f"{first!r} and {second!r} have no candidate in common. Ask both about the same genes.")
     return rankings
-
-
-def _difference(first: xr.DataTree, second: xr.DataTree) -> str | None:
-    """How the fits' data differ, as far as both hold them. Which features they cover may differ."""
-    for name, meaning in _STUDY_TABLES.items():
-        one, other = profiles(first, name), profiles(second, name)
-        if one.empty or other.empty:
-            continue
-        if len(alone := one.columns.symmetric_difference(other.columns)):
-            return f"only one of them has the {'times' if name == 'change' else 'samples'} {examples(alone)}"
-        if _has_preset(first) != _has_preset(second):  # it may normalise the values
-            continue
-        one, other = one.align(other, join="inner")
-        if len(changed := one.index[~np.isclose(one, other, 1e-5, 1e-6, equal_nan=True).all(axis=1)]):
-            return f"their {meaning} differ for {examples(changed)}"
-    return None
-
-
-def _has_preset(fit: xr.DataTree) -> bool:
-    return "preset" in json.loads(fit.attrs.get("about", "{}")).get("options", {})
 
 
 def _row(fit: xr.DataTree, ranking: pd.DataFrame) -> dict[str, Any]:

@@ -14,12 +14,11 @@ from mirzoo.data.names import References, match_genes, match_mirnas
 from mirzoo.data.reading.gene_sets import read_gene_sets
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.tables.calls import best, called
-from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
-from mirzoo.diagnostics.tables.genes import genes
+from mirzoo.diagnostics.tables.ranking import ranking_of
 from mirzoo.errors import InputError, examples
 
-TOP_WITHOUT_CALLS = 100
+_TOP_WITHOUT_CALLS = 100
 
 type GeneSetSource = str | os.PathLike[str] | Mapping[str, Iterable[str]]
 
@@ -82,7 +81,7 @@ def enrichment(
 
 
 def _ranked(fit: xr.DataTree | pd.DataFrame, mirna: str | None) -> pd.DataFrame:
-    table = (edges(fit) if "edges" in fit.children else genes(fit)) if isinstance(fit, xr.DataTree) else fit
+    table = ranking_of(fit) if isinstance(fit, xr.DataTree) else fit
     if not isinstance(table, pd.DataFrame) or "gene" not in table or table.empty:
         raise InputError("The first argument must be a fit, or a ranked table with a 'gene' column.")
     table = table.astype({"gene": str})
@@ -98,7 +97,7 @@ def _chosen(table: pd.DataFrame, fdr: float, top: int | None) -> tuple[pd.DataFr
     rows = "pairs" if "mirna" in table else "genes"
     if top is None and len(calls := called(table, fdr)):
         return calls, [f"Tested: the {len(calls):,} {rows} called at q ≤ {fdr:g}"]
-    chosen = best(table, TOP_WITHOUT_CALLS if top is None else top)
+    chosen = best(table, _TOP_WITHOUT_CALLS if top is None else top)
     why = "Nothing is called. " if top is None else ""
     return chosen, [f"{why}Tested: the {len(chosen):,} best-ranked of {len(table):,} {rows}, called or not"]
 

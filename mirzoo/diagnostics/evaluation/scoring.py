@@ -10,14 +10,11 @@ import pandas as pd
 
 from mirzoo.data.candidates import Candidates
 from mirzoo.data.experiment import SIGNS, Experiment
-from mirzoo.data.names import Matches, References, match_genes, match_mirnas
-from mirzoo.data.reading.pair_lists import match_validated
-from mirzoo.data.robust.standardising import fisher_z
-from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
-from mirzoo.data.samples.nuisance import nuisance_basis
+from mirzoo.data.names import References
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.evaluation.genes import gene_scores, known_classes
+from mirzoo.diagnostics.evaluation.held_out import held_out_z
 from mirzoo.diagnostics.evaluation.measures import (
     auc,
     average_precision,
@@ -26,14 +23,13 @@ from mirzoo.diagnostics.evaluation.measures import (
     mean_of_top,
     top_size,
 )
+from mirzoo.diagnostics.evaluation.validated import is_validated
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.baselines import baseline_scores
 
 if TYPE_CHECKING:
     import xarray as xr
-
-HELD_OUT_FACTORS = 4
 
 
 def evaluate(
@@ -80,7 +76,7 @@ def evaluate(
     pairs, mrna, mirna = _fitted_data(fit)
     notes: list[str] = []
     known = None if validated is None else is_validated(pairs.names(), validated, notes, strong_only, references)
-    z = None if held_out is None else _held_out_z(pairs, held_out, covariates, references, notes)
+    z = None if held_out is None else held_out_z(pairs, held_out, covariates, references, notes)
     if held_out is not None and len(seen := held_out.mrna.columns.intersection(fit["constant_data"]["sample"].values)):
         notes.append(f"{len(seen)} held-out samples are named like fitted ones, so may not be new: {examples(seen)}")
 
@@ -130,69 +126,6 @@ def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
         scores=np.where(data["source_has_score"], data["source_scores"], np.nan),
     )
     return pairs, data["mrna_expression"].to_numpy(), data["mirna_expression"].to_numpy()
-
-
-def is_validated(
-    pairs: pd.DataFrame,
-    source: Source,
-    notes: list[str],
-    strong_only: bool = False,
-    references: References | None = None,
-) -> np.ndarray:
-    """Whether each row's `mirna` and `gene` are in the validated table. At least one row must be."""
-    listed = match_validated(source, pairs["gene"].unique(), pairs["mirna"].unique(), references)
-    notes += listed.attrs["notes"]
-    if strong_only and len(listed) and (listed := listed[listed["strong"]]).empty:
-        raise InputError(
-            "The validated table has no pair with strong evidence among the fit's genes and miRNAs. "
-            "Mark such pairs 'strong' or 'Functional MTI' in a column named 'evidence'."
-        )
-    found = pd.MultiIndex.from_frame(pairs[["mirna", "gene"]]).isin(pd.MultiIndex.from_frame(listed[["mirna", "gene"]]))
-    if not found.any():
-        raise InputError(
-            f"None of the validated pairs is a candidate pair of this fit.\n{listed.attrs['comparison']}"
-            "Use the same kind of name, and the same species, in both."
-        )
-    notes.append(
-        f"{found.sum():,} of the {len(listed):,} validated pairs of the fit's genes and miRNAs are candidates, and "
-        "only those are counted"
-    )
-    return found
-
-
-def _held_out_z(
-    pairs: Candidates, study: Study, covariates: str | None, references: References, notes: list[str]
-) -> np.ndarray:
-    """Each pair's Fisher z, adjusted for covariates and hidden factors; NaN if it is not measured or does not vary."""
-    n_samples = study.mrna.shape[1]
-    spare = n_samples - covariate_basis(study, covariates).shape[1] - MIN_SAMPLES_LEFT
-    factors = min(HELD_OUT_FACTORS, spare, n_samples // 4, len(study.mrna) // 10)
-    basis = nuisance_basis(study, covariates, factors)
-    genes = _unit_residuals(
-        study.mrna, pairs.genes, match_genes(pairs.genes, study.mrna.index, None, references), basis
-    )
-    mirnas = _unit_residuals(
-        study.mirna, pairs.mirnas, match_mirnas(pairs.mirnas, study.mirna.index, references), basis
-    )
-    correlation = (genes @ mirnas.T)[pairs.edge_gene, pairs.edge_mirna]
-    z = fisher_z(correlation, n_samples - basis.shape[1])
-    if np.isnan(z).all():
-        raise InputError(
-            f"No fitted pair varies in the held-out samples, which have names like {examples(study.mirna.index, 1)} "
-            f"and {examples(study.mrna.index, 1)}. Use the fit's: {examples(pairs.mirnas, 1)} and "
-            f"{examples(pairs.genes, 1)}."
-        )
-    notes.append(
-        f"{np.isfinite(z).sum():,} pairs vary in the {n_samples} held-out samples, less {factors} hidden factors"
-    )
-    return z
-
-
-def _unit_residuals(table: pd.DataFrame, names: pd.Index, matches: Matches, basis: np.ndarray) -> np.ndarray:
-    rows = table.reindex([matches.spelling.get(name, name) for name in names]).to_numpy(float)
-    residuals = rows - rows @ basis @ basis.T
-    length = np.linalg.norm(residuals, axis=1)
-    return residuals / np.where(length > 1e-10 * np.linalg.norm(rows, axis=1), length, np.nan)[:, None]
 
 
 def fold_change_baseline(fit: xr.DataTree) -> dict[str, np.ndarray]:

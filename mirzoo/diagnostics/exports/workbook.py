@@ -1,8 +1,6 @@
 """A fit's tables as an Excel workbook, in which every name stays text."""
 
-import json
 import math
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,17 +8,18 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-import mirzoo as mz
-from mirzoo.diagnostics.findings.verdict import judged_controls
+from mirzoo.diagnostics.exports.shared import legible
+from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.tables.calls import best, called
 from mirzoo.diagnostics.tables.columns import meanings
+from mirzoo.diagnostics.tables.contents import recorded
+from mirzoo.diagnostics.tables.controls import control_table, judged_controls
 from mirzoo.errors import InputError
 
 USUAL_ROWS, MOST_ROWS = 100_000, 2**20 - 1  # Excel's own limit, less the heading
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
+def write(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
     """One sheet a table, and one with the verdict and what the columns mean."""
     from openpyxl import Workbook
 
@@ -30,14 +29,9 @@ def write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) ->
     book.save(path)
 
 
-def legible(text: str) -> str:
-    """The text, with the control characters that XML cannot hold written as escapes."""
-    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
 def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataFrame]:
-    has_pairs = "edges" in fit.children
-    ranking, name = (mz.edges(fit), "Pairs") if has_pairs else (mz.genes(fit), "Genes")
+    results = Results(fit)
+    ranking, name = results.ranking, f"{results.noun}s".capitalize()
     shown = best(ranking, USUAL_ROWS if top is None else top)
     if len(shown) > MOST_ROWS:
         raise InputError(f"A sheet holds {MOST_ROWS:,} rows, not {len(shown):,}. Lower `top`, or use edges.csv.")
@@ -47,15 +41,15 @@ def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataF
     if "q_value" in shown:
         shown = shown.assign(called=shown.index.isin(called(shown, fdr).index))
     sheets = {name: shown}
-    if has_pairs:
-        sheets |= {"miRNAs": mz.mirnas(fit), "Groups": mz.groups(fit)}
-    if "controls" in fit.children:
-        sheets["Controls"] = judged_controls(fit) if has_pairs else mz.control_table(fit)
+    if results.has_pairs:
+        sheets |= {"miRNAs": results.mirnas, "Groups": results.groups}
+    if results.has_controls:
+        sheets["Controls"] = judged_controls(fit) if results.has_pairs else control_table(fit)
 
-    verdict = mz.diagnose(fit)
+    verdict = results.verdict
     about = [("Verdict", verdict.title), *(("Problem", reason) for reason in verdict.reasons), (name, extent)]
     about += [("Command", fit.attrs["command"])] if "command" in fit.attrs else []
-    about += [("Note", note) for note in json.loads(fit.attrs.get("notes", "[]"))]
+    about += [("Note", note) for note in recorded(fit, "notes", [])]
     about += meanings(shown).items()
     about += [("called", f"Whether q_value is at most {fdr:g}.")] * ("called" in shown)
     sheets["About"] = pd.DataFrame(about, columns=["subject", "text"])

@@ -1,4 +1,4 @@
-"""What the tables and the summary of a designed experiment say beyond those of a cohort."""
+"""Sentences on a study's design and on what a fit adjusted for."""
 
 from __future__ import annotations
 
@@ -9,17 +9,19 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.data.experiment import Experiment
+from mirzoo.diagnostics.findings.wording import first_few
+from mirzoo.diagnostics.tables.contents import recorded
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.errors import examples
 
-TOGETHER = 0.8  # the correlation above which a few samples cannot tell two miRNAs apart
+_TOGETHER = 0.8  # the correlation above which a few samples cannot tell two miRNAs apart
 _FEW_DEGREES_OF_FREEDOM = 20
 
 
-def moves_with(fit: xr.DataTree) -> pd.Series:
+def _moves_with(fit: xr.DataTree) -> pd.Series:
     """For each miRNA, how many others it cannot be told from by expression."""
     data = fit["constant_data"]
-    together = data["mirna_correlation"].to_numpy() > TOGETHER
+    together = data["mirna_correlation"].to_numpy() > _TOGETHER
     return pd.Series((together.sum(axis=1) - 1).clip(0), data["mirna"].to_numpy())
 
 
@@ -47,6 +49,42 @@ def remarks(fit: xr.DataTree) -> list[str]:
     return [sentence for sentence in said if sentence]
 
 
+def adjustments(fit: xr.DataTree) -> Iterator[str]:
+    """The model's own notes, what it adjusted for, and its null."""
+    yield from recorded(fit, "model_notes", [])
+    if "probability_negative" in fit["edges"]:
+        yield "`probability_negative` is that of the effect's sign, not that the pair is real."
+    if not judges_pairs_alone(fit):
+        if covariates := fit.attrs.get("covariates"):
+            yield f"Adjusted for: {covariates}."
+        return
+    data, experiment = fit["constant_data"], Experiment.of(fit)
+    if experiment.fold_changes:
+        yield f"`effect` is the gene's log fold change over the miRNA's{', taken as ±1' * bool(experiment.perturbed)}."
+        yield "Null: the changes of the genes that each miRNA is not predicted to target."
+        return
+    named = ["the pairs" * bool(experiment.paired_by), fit.attrs.get("covariates")]
+    components, left = data["components"].item(), data["samples_left"].item()
+    yield (
+        f"Adjusted for: {', '.join(filter(None, named)) or 'the mean'} and {components} hidden "
+        f"factor{'s' * (components != 1)}, which leaves {left} of {data.sizes['sample']} degrees of freedom. "
+        "`effect` is the least-squares slope after that."
+    )
+    if len(owners := data["mirna"].to_numpy()[data["has_module"].to_numpy() > 0]):
+        yield f"Also removed: modules, that is, targets of {first_few(owners)} that move together for another reason."
+    if flat := int(np.isinf(data["slope_high"]).sum()):
+        yield f"{flat:,} pairs cannot be judged, because the covariates explain all of their miRNA or gene."
+
+    lacking = data["mirna"].to_numpy()[data["has_background"].to_numpy() == 0]
+    background = f"each miRNA's {'ranks among' if data['by_rank'].item() else 'associations with'} genes it is not"
+    if len(lacking) == data.sizes["mirna"]:
+        yield "Null: each miRNA's positive associations, as there are too few unpredicted genes to serve as background."
+    else:
+        yield f"Null: {background} predicted to target."
+        if len(lacking):
+            yield f"There are too few such genes for {first_few(lacking)}, so positive associations stand in."
+
+
 def _of_unchanged(fit: xr.DataTree, experiment: Experiment) -> Iterator[str]:
     data = fit["constant_data"]
     unchanged = np.diagonal(data["mirna_correlation"]) == 0
@@ -61,7 +99,7 @@ def _of_inseparable(fit: xr.DataTree, experiment: Experiment) -> Iterator[str]:
     data = fit["constant_data"]
     if not experiment.compares and data["samples_left"].item() >= _FEW_DEGREES_OF_FREEDOM:
         return
-    partners = moves_with(fit)
+    partners = _moves_with(fit)
     if partners.any():
         best = fit["edges"]["probability"].to_series().groupby(fit["edges"]["mirna"].to_numpy()).sum()
         names = best[partners.index[partners > 0]].sort_values(ascending=False).index

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
+from mirzoo.diagnostics.tables.contents import group_of
 
 LIKELY = 0.8
 _FEW_LABELS, _ENOUGH_LABELS = 10, 30  # of the smaller class
@@ -61,7 +62,7 @@ def is_confirmed(fit: xr.DataTree) -> bool:
 
 
 def was_shuffled(fit: xr.DataTree) -> bool:
-    return "controls" in fit.children and "shuffled_auc" in fit["controls"]
+    return "shuffled_auc" in group_of(fit, "controls")
 
 
 def _against_chance(fit: xr.DataTree, label: np.ndarray) -> tuple[float, str]:

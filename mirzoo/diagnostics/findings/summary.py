@@ -2,40 +2,33 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.experiment import Experiment
-from mirzoo.diagnostics.findings.design import remarks
+from mirzoo.diagnostics.findings.design import adjustments, remarks
 from mirzoo.diagnostics.findings.genes import findings
-from mirzoo.diagnostics.findings.verdict import judged_controls
-from mirzoo.diagnostics.tables.calls import called
-from mirzoo.diagnostics.tables.edges import edges
+from mirzoo.diagnostics.findings.results import Results
+from mirzoo.diagnostics.findings.wording import first_few
+from mirzoo.diagnostics.tables.calls import LEVEL, called
+from mirzoo.diagnostics.tables.controls import judged_controls
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
-from mirzoo.diagnostics.tables.genes import genes
-from mirzoo.diagnostics.tables.groups import groups
-from mirzoo.diagnostics.tables.mirnas import mirnas
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
-FEW_SAMPLES = 20
-_LEVEL = f"q ≤ {CALL_LEVEL:g}"
+_FEW_SAMPLES = 20
 
 
 def summarize(fit: xr.DataTree, top: int = 10) -> str:
     """Active miRNAs, called pairs and groups (the `top` of each), the controls, and what was adjusted for."""
-    if "genes" in fit.children:
-        best = genes(fit).head(top).astype({"label": "string"}).fillna({"label": "-"})
+    results = Results(fit)
+    if not results.has_pairs:
+        best = results.ranking.head(top).astype({"label": "string"}).fillna({"label": "-"})
         rows = _rows(best, ["gene", "probability", "label", "lowest_change", "lowest_at"], top)
         return "\n".join([*findings(fit), "", "The likeliest direct targets:", *rows])
-    pairs = edges(fit)
-    if "controls" in fit.children:
-        parts = [_mirnas(mirnas(fit), top), _pairs(fit, pairs, top), _groups(groups(fit), top), _controls(fit)]
+    if results.has_controls:
+        parts = [_mirnas(results.mirnas, top), _pairs(results, top), _groups(results.groups, top), _controls(fit)]
     else:
-        parts = [_unchecked(pairs, top)]
+        parts = [_unchecked(results.ranking, top)]
     return "\n\n".join(text for part in [*parts, remarks(fit), adjustments(fit)] if (text := "\n".join(part)))
 
 
@@ -43,29 +36,30 @@ def _mirnas(table: pd.DataFrame, top: int) -> Iterator[str]:
     active = called(table)
     if active.empty:
         best = table.iloc[0]
-        yield f"Active miRNAs: none of {len(table):,} at {_LEVEL}. The best is {best.mirna} (q = {best.q_value:.2g})."
+        yield f"Active miRNAs: none of {len(table):,} at {LEVEL}. The best is {best.mirna} (q = {best.q_value:.2g})."
         return
-    yield f"Active miRNAs: {len(active):,} of {len(table):,} at {_LEVEL}. As they rise, their candidates tend to fall."
+    yield f"Active miRNAs: {len(active):,} of {len(table):,} at {LEVEL}. As they rise, their candidates tend to fall."
     columns = ["mirna", "q_value", "mirna_log_fold_change", "expected_targets", "called_targets", "best_targets"]
     yield from _rows(active, columns, top)
 
 
-def _pairs(fit: xr.DataTree, table: pd.DataFrame, top: int) -> Iterator[str]:
-    calls = called(table)
+def _pairs(results: Results, top: int) -> Iterator[str]:
+    table, calls = results.ranking, results.calls
     columns = ["mirna", "gene", "target_kind", "probability", "frequency", "q_value", "effect", "gene_log_fold_change"]
     if calls.empty:
-        yield f"Pairs called: none of {len(table):,} at {_LEVEL}. {' '.join(why_no_calls(fit, table))}"
+        yield f"Pairs called: none of {len(table):,} at {LEVEL}. {' '.join(why_no_calls(results))}"
         yield "The ranking still says where to look first, but these are not findings:"
         yield from _rows(table.head(top), columns, top)
         return
-    yield f"Pairs called: {len(calls):,} of {len(table):,} at {_LEVEL}, so about one in ten may be false."
+    yield f"Pairs called: {len(calls):,} of {len(table):,} at {LEVEL}, so about one in ten may be false."
     yield from _rows(calls, columns, top)
     yield "A call is an association that fits repression. Expression data cannot show that it is direct."
 
 
-def why_no_calls(fit: xr.DataTree, table: pd.DataFrame) -> Iterator[str]:
+def why_no_calls(results: Results) -> Iterator[str]:
+    fit, table = results.fit, results.ranking
     own = int((table["bayes_fdr"] <= CALL_LEVEL).sum()) if "bayes_fdr" in table else None
-    if own == 0 and (groups(fit)["q_value"] <= CALL_LEVEL).any():
+    if own == 0 and len(called(results.groups)):
         yield "The evidence is shared among co-expressed miRNAs: see the groups below."
     elif own == 0:
         yield f"The signal is weak: the best pair's probability is {table['probability'].max():.2f}."
@@ -77,16 +71,16 @@ def why_no_calls(fit: xr.DataTree, table: pd.DataFrame) -> Iterator[str]:
         data = scrambled.get(fdr.idxmax(), "associations of the opposite sign")
         claim = f"The model alone would call {own:,}, but" if own else "The controls do not support the list:"
         yield f"{claim} {data} do not rule out that over a tenth are false."
-    samples = fit["constant_data"].sizes.get("sample") if "constant_data" in fit.children else None
-    if samples and samples < FEW_SAMPLES:
+    samples = results.data.sizes.get("sample")
+    if samples and samples < _FEW_SAMPLES:
         yield f"With only {samples} samples, a single pair needs a very large effect to stand out."
 
 
 def _groups(table: pd.DataFrame, top: int) -> Iterator[str]:
     calls = called(table)
     if not calls.empty:
-        yield f"Groups: {len(calls):,} at {_LEVEL}. At least one of the miRNAs fits; the data cannot say which."
-        calls = calls.assign(mirnas=[_names(names.split(", "), 4) for names in calls["mirnas"]])
+        yield f"Groups: {len(calls):,} at {LEVEL}. At least one of the miRNAs fits; the data cannot say which."
+        calls = calls.assign(mirnas=[first_few(names.split(", "), 4) for names in calls["mirnas"]])
         yield from _rows(calls, ["gene", "probability", "q_value", "mirnas"], top)
 
 
@@ -111,45 +105,6 @@ def _unchecked(table: pd.DataFrame, top: int) -> Iterator[str]:
     yield f"No controls were run, so none of the {len(table):,} pairs is called: on real data a model's own"
     yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
     yield from _rows(table.head(top), ["mirna", "gene", "target_kind", "score", "probability", "effect"], top)
-
-
-def adjustments(fit: xr.DataTree) -> Iterator[str]:
-    yield from json.loads(fit.attrs.get("model_notes", "[]"))
-    if "probability_negative" in fit["edges"]:
-        yield "`probability_negative` is that of the effect's sign, not that the pair is real."
-    if not judges_pairs_alone(fit):
-        if covariates := fit.attrs.get("covariates"):
-            yield f"Adjusted for: {covariates}."
-        return
-    data, experiment = fit["constant_data"], Experiment.of(fit)
-    if experiment.fold_changes:
-        yield f"`effect` is the gene's log fold change over the miRNA's{', taken as ±1' * bool(experiment.perturbed)}."
-        yield "Null: the changes of the genes that each miRNA is not predicted to target."
-        return
-    named = ["the pairs" * bool(experiment.paired_by), fit.attrs.get("covariates")]
-    components, left = data["components"].item(), data["samples_left"].item()
-    yield (
-        f"Adjusted for: {', '.join(filter(None, named)) or 'the mean'} and {components} hidden "
-        f"factor{'s' * (components != 1)}, which leaves {left} of {data.sizes['sample']} degrees of freedom. "
-        "`effect` is the least-squares slope after that."
-    )
-    if len(owners := data["mirna"].to_numpy()[data["has_module"].to_numpy() > 0]):
-        yield f"Also removed: modules, that is, targets of {_names(owners)} that move together for another reason."
-    if flat := int(np.isinf(data["slope_high"]).sum()):
-        yield f"{flat:,} pairs cannot be judged, because the covariates explain all of their miRNA or gene."
-
-    lacking = data["mirna"].to_numpy()[data["has_background"].to_numpy() == 0]
-    background = f"each miRNA's {'ranks among' if data['by_rank'].item() else 'associations with'} genes it is not"
-    if len(lacking) == data.sizes["mirna"]:
-        yield "Null: each miRNA's positive associations, as there are too few unpredicted genes to serve as background."
-    else:
-        yield f"Null: {background} predicted to target."
-        if len(lacking):
-            yield f"There are too few such genes for {_names(lacking)}, so positive associations stand in."
-
-
-def _names(names: np.ndarray | list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _rows(table: pd.DataFrame, columns: Iterable[str], top: int) -> Iterator[str]:

@@ -4,24 +4,19 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mirzoo.diagnostics.findings import genes as gene_summary
-from mirzoo.diagnostics.tables.controls import control_table
-from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.contents import group_of, require_fit
+from mirzoo.diagnostics.tables.controls import FAILED, judged_controls
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.inference.convergence import LARGE_MCSE, edge_figures, shortfalls, variable_table
-
-FAILED = "failed"
 
 _MOST_DIVERGING = 0.01
 _LEAST_SLAB_ACCEPTANCE = 0.2
 _FEWEST_DRAWS = 50
 _STUCK_R_HAT = 1.5
-# A control's calls over the real ones. A model claims a tenth, and fails at twice that; a bare ranking claims nothing.
-_MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
 
 
 class Problem(NamedTuple):
@@ -71,6 +66,7 @@ class Verdict:
 
 def diagnose(fit: xr.DataTree) -> Verdict:
     """Judge the chains (R-hat, effective draws, Monte Carlo error) and, if they were run, the negative controls."""
+    require_fit(fit)
     run = fit.attrs
     variables, edges = variable_table(fit.children), edge_figures(fit.children)
     problems: list[Problem] = []
@@ -103,25 +99,6 @@ def diagnose(fit: xr.DataTree) -> Verdict:
     return Verdict(not problems, passed, headline, problems + failures, notes, variables, edges)
 
 
-def judged_controls(fit: xr.DataTree) -> pd.DataFrame:
-    """`control_table` with each control's `result`: passed, high (which q-values allow for), or failed.
-
-    The decoy is not judged, since true pairs that were not predicted are calls there too.
-    """
-    table = control_table(fit)
-    real, calls = table["calls"].iloc[0], table["calls"]
-    has_own_fdr = "probability" in fit["edges"]
-    allowed = real * (_MOST_SHARE_OF_CALLS if has_own_fdr else _MOST_SHARE_OF_TOP)
-    results = {
-        "not run": table["runs"] == 0,
-        "": table["control"].isin(["real", "decoy"]),
-        FAILED: (real > 0) & (calls > allowed + 3 * np.sqrt(allowed + 1)),  # beyond the noise of a count
-        "high": calls > max(CALL_LEVEL * real, 1),
-    }
-    table.insert(3, "result", np.select(list(results.values()), list(results), "passed"))
-    return table
-
-
 def _control_problems(fit: xr.DataTree) -> list[Problem]:
     table = judged_controls(fit)
     real, failed = table["calls"].iloc[0], table[table["result"] == FAILED]
@@ -150,7 +127,7 @@ def _variational_problems(group: xr.DataTree) -> list[Problem]:
 
 
 def _statistic(fit: xr.DataTree, name: str, otherwise: float) -> float:
-    stats = fit.children.get("sample_stats", xr.DataTree())
+    stats = group_of(fit, "sample_stats")
     return float(stats[name].mean()) if name in stats else otherwise
 
 

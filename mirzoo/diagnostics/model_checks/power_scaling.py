@@ -8,6 +8,7 @@ import pymc as pm
 import xarray as xr
 
 from mirzoo.diagnostics.model_checks.replay import graph_of
+from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.inference.graph.model_graph import ModelGraph
 
 SENSITIVE_ABOVE = 0.05  # the threshold that ArviZ documents
@@ -21,7 +22,7 @@ def power_scaling(model: pm.Model, fit: xr.DataTree) -> pd.DataFrame:
     others the reading says so: vary those with `sensitivity`.
     """
     graph = graph_of(model, fit)
-    posterior = fit["posterior"].to_dataset() if "posterior" in fit.children else xr.Dataset()
+    posterior = group_of(fit, "posterior")
     rows: dict[str, tuple[float, str, str]] = {}
     for name in graph.moving(filter(graph.structure.is_continuous, graph.structure.free)):
         if reason := _why_not_valid(graph, posterior, name):

@@ -10,7 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import rankdata
 
-from mirzoo.diagnostics.plots.style import COLOURS, GREY, LIGHT_GREY, NothingToPlotError, name_label, new_figure, tidy
+from mirzoo.diagnostics.plots.style import (
+    COLOURS,
+    GREY,
+    LIGHT_GREY,
+    NothingToPlotError,
+    name_label,
+    new_figure,
+    nth_colour,
+    panel_grid,
+    tidy,
+)
 from mirzoo.errors import InputError, examples
 from mirzoo.inference.convergence import Scalar, judged_scalars, variable_table
 
@@ -80,7 +90,7 @@ def plot_bound(fit: xr.DataTree) -> Figure:
 
 
 def _of_chain(chain: int) -> dict[str, Any]:
-    return {"color": COLOURS[chain % len(COLOURS)], "label": f"chain {chain + 1}" if chain < len(COLOURS) else ""}
+    return {"color": nth_colour(chain), "label": f"chain {chain + 1}" if chain < len(COLOURS) else ""}
 
 
 def _chosen(fit: xr.DataTree, variables: str | Sequence[str] | None) -> list[Scalar]:
@@ -104,17 +114,13 @@ def _grid(
     fit: xr.DataTree, variables: str | Sequence[str] | None, sharey: bool = False
 ) -> tuple[Figure, list[tuple[Axes, Scalar]]]:
     scalars = _chosen(fit, variables)
-    n_rows = -(-len(scalars) // 2)
-    figure = new_figure(5.6, 1 + 1.1 * n_rows)
-    grid = figure.subplots(n_rows, min(len(scalars), 2), sharex=True, sharey=sharey, squeeze=False).ravel()
-    for axes, scalar in zip(grid, scalars, strict=False):
+    figure = new_figure(5.6, 1 + 1.1 * -(-len(scalars) // 2))
+    panels = list(zip(panel_grid(figure, len(scalars), 2, sharex=True, sharey=sharey), scalars, strict=True))
+    for axes, scalar in panels:
         tidy(axes, title=name_label(scalar.label, 32))
         axes.title.set_fontsize(9)
-        axes.tick_params(labelsize=8)
         axes.xaxis.set_major_locator(MaxNLocator(3))
-    for axes in grid[len(scalars) :]:
-        axes.set_visible(False)
-    return figure, list(zip(grid, scalars, strict=False))
+    return figure, panels
 
 
 def _finished(figure: Figure, xlabel: str, ylabel: str) -> Figure:

@@ -1,9 +1,10 @@
 """Figures of the evidence that pairs share: how a miRNA's targets shift, and what each prediction source is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,8 +21,10 @@ from mirzoo.diagnostics.plots.style import (
     NothingToPlotError,
     name_label,
     new_figure,
+    panel_grid,
     tidy,
 )
+from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.diagnostics.tables.mirnas import mirnas as mirna_table
 from mirzoo.diagnostics.tables.profiles import adjusted, profiles, removed_directions
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
@@ -42,12 +45,11 @@ class _Shift(NamedTuple):
 
 def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> Figure:
     """For each of these miRNAs, by default the six leading ones: how its candidates are shifted against other genes."""
-    if "constant_data" not in fit.children or "edge_mirna" not in fit["constant_data"].data_vars:
+    if "edge_mirna" not in (data := group_of(fit)):
         raise NothingToPlotError("This fit does not hold its miRNAs' candidates.")
-    data = fit["constant_data"]
     known = data["mirna"].to_index()
     if mirnas is None:
-        names = [name for name in mirna_table(fit)["mirna"] if name in known][:_LEADING]
+        names = leading_mirnas(mirna_table(fit))
     else:
         names = [mirnas] if isinstance(mirnas, str) else list(mirnas)
     if (unknown := [name for name in names if name not in known]) or not names:
@@ -57,13 +59,13 @@ def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> F
     predicted = data["source_has_score"].to_numpy().any(axis=1) if "source_has_score" in data else strength > 0
     n_rows = -(-len(names) // 3)
     figure = new_figure(5.6, 1.3 + 1.7 * n_rows)
-    grid = figure.subplots(n_rows, -(-len(names) // n_rows), sharex=True, sharey=True, squeeze=False).ravel()
-    ends = []
-    for axes, name in zip(grid, names, strict=False):
+    grid = panel_grid(figure, len(names), -(-len(names) // n_rows), sharex=True, sharey=True)
+    ends, shift_of = [], _shifts(fit)
+    for axes, name in zip(grid, names, strict=True):
         own = data["edge_mirna"].to_numpy() == known.get_loc(name)
         own = np.flatnonzero(own & predicted if (own & predicted).any() else own)
         own = own[np.unique(data["edge_gene"].to_numpy()[own], return_index=True)[1]]  # a protein repeats its gene
-        shift = _shift(fit, known.get_loc(name), own)
+        shift = shift_of(known.get_loc(name), own)
         cumulative(axes, shift.reference, color=GREY, linestyle="--", linewidth=1, label=shift.reference_name)
         cumulative(axes, shift.candidates, color=BLUE, label="candidates")
         if len(own) >= 2 * _FEWEST_GENES and np.ptp(strength[own]):
@@ -71,11 +73,8 @@ def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> F
             cumulative(axes, strongest, color=ORANGE, label="best-predicted quarter")
         ends += [np.nanquantile(values, [0.02, 0.98]) for values in shift[:2]]
         axes.xaxis.set_major_locator(MaxNLocator(4))
-        axes.tick_params(labelsize=8)
         tidy(axes, title=f"{name_label(name, 18)}\n{_change(fit, name)}{len(own):,} genes", yticks=[0, 0.5, 1])
         axes.title.set_fontsize(9)
-    for axes in grid[len(names) :]:
-        axes.set_visible(False)
     if (span := np.ptp(ends)) > 0:
         grid[0].set_xlim(np.min(ends) - 0.1 * span, np.max(ends) + 0.1 * span)
     entries = {line.get_label(): line for axes in grid for line in axes.lines}
@@ -83,6 +82,10 @@ def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> F
     figure.supxlabel(shift.measure, fontsize=10)
     figure.supylabel("cumulative share of genes", fontsize=10)
     return figure
+
+
+def leading_mirnas(table: pd.DataFrame) -> list[str]:
+    return table["mirna"].head(_LEADING).tolist()
 
 
 def cumulative(axes: Axes, values: np.ndarray, **line: Any) -> None:
@@ -101,33 +104,35 @@ def _change(fit: xr.DataTree, mirna: str) -> str:
     return f"{way}; " if way else ""
 
 
-def _shift(fit: xr.DataTree, mirna: int, own: np.ndarray) -> _Shift:
-    """By the most direct measure that the fit holds."""
-    data = fit["constant_data"]
-    genes = data["edge_gene"].to_numpy()[own]
+def _shifts(fit: xr.DataTree) -> Callable[[int, np.ndarray], _Shift]:
+    """From a miRNA and its edges to their shift, by the most direct measure that the fit holds."""
+    data = group_of(fit)
+    gene = data["edge_gene"].to_numpy()
     if "background_log_fold_change" in data:
-        changes = data["gene_log_fold_change"].to_numpy()[genes]
-        return _Shift(
-            changes, data["background_log_fold_change"].to_numpy(), "log fold change of the gene", "all genes"
-        )
+        changes, background = (data[f"{whose}_log_fold_change"].to_numpy() for whose in ("gene", "background"))
+        return lambda _, own: _Shift(changes[gene[own]], background, "log fold change of the gene", "all genes")
     if judges_pairs_alone(fit):
-        null = data["null_scale"].item() * stdtrit(data["null_df"].item(), _LEVELS)
-        return _Shift(data["association"].to_numpy()[own], null, "association with the miRNA (sds)", "background")
+        u, null = data["association"].to_numpy(), data["null_scale"].item() * stdtrit(data["null_df"].item(), _LEVELS)
+        return lambda _, own: _Shift(u[own], null, "association with the miRNA (sds)", "background")
     tables = [profiles(fit, name).to_numpy() for name in ("mrna_expression", "mirna_expression")]
     if not all(table.size for table in tables):
         raise NothingToPlotError("This fit holds no expression values.")
     directions = removed_directions(fit)
-    gene_rows, mirna_row = (unit_rows(adjusted(rows, directions)) for rows in (tables[0], tables[1][[mirna]]))
-    correlation = gene_rows @ mirna_row[0]
+    gene_rows, mirna_rows = (unit_rows(adjusted(table, directions)) for table in tables)
     measure = f"{'' if directions is None else 'adjusted '}correlation with the miRNA"
-    if len(others := np.delete(correlation, genes)) >= _FEWEST_GENES:
-        return _Shift(correlation[genes], others, measure)
-    return _Shift(correlation[genes], -correlation[genes], measure, "mirror image")
+
+    def by_correlation(mirna: int, own: np.ndarray) -> _Shift:
+        correlation = gene_rows @ mirna_rows[mirna]
+        if len(others := np.delete(correlation, gene[own])) >= _FEWEST_GENES:
+            return _Shift(correlation[gene[own]], others, measure)
+        return _Shift(correlation[gene[own]], -correlation[gene[own]], measure, "mirror image")
+
+    return by_correlation
 
 
 def plot_sources(fit: xr.DataTree) -> Figure:
     """The weight that the model learned for each prediction source: the median, and the 50% and 95% intervals."""
-    groups = [fit[name].to_dataset() for name in ("posterior", "complete") if name in fit.children]
+    groups = [group_of(fit, name) for name in ("posterior", "complete")]
     names = [str(name) for group in groups for name in group if group[name].dims[2:] == ("source",)]
     if not names:
         raise NothingToPlotError("This model learned no weight for each prediction source.")

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from mirzoo.errors import InputError
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+COLOURS = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
 GREY, LIGHT_GREY = "#444444", "#bbbbbb"
 
 
@@ -24,6 +25,19 @@ class _Shown(Figure):
 def new_figure(width: float, height: float) -> Figure:
     """An empty figure of this size in inches, which pyplot does not know of."""
     return _Shown((width, height), dpi=90, layout="constrained")
+
+
+def panel_grid(figure: Figure, count: int, abreast: int, **sharing: bool) -> list[Axes]:
+    """So many small panels, at most `abreast` in a row."""
+    grid = figure.subplots(-(-count // abreast), min(count, abreast), squeeze=False, **sharing).ravel()  # type: ignore[call-overload]
+    for position, axes in enumerate(grid):
+        axes.set_visible(position < count)
+        axes.tick_params(labelsize=8)
+    return list(grid[:count])
+
+
+def nth_colour(position: int) -> str:
+    return COLOURS[position % len(COLOURS)]
 
 
 def plain(text: object) -> str:

@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.data.experiment import Experiment
+from mirzoo.diagnostics.findings.results import Results
+from mirzoo.diagnostics.findings.wording import counted
 from mirzoo.diagnostics.report.cards import heading, is_number, is_rate
-from mirzoo.diagnostics.report.results import Results, counted
 from mirzoo.diagnostics.tables.columns import meanings
 from mirzoo.diagnostics.tables.profiles import (
     adjusted,

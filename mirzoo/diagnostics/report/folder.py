@@ -8,7 +8,7 @@ from zlib import crc32
 import pandas as pd
 import xarray as xr
 
-from mirzoo.diagnostics.report.results import fingerprint
+from mirzoo.diagnostics.tables.contents import fingerprint
 from mirzoo.errors import InputError
 from mirzoo.whole_files import whole_file
 

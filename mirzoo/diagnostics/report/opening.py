@@ -9,16 +9,17 @@ import pandas as pd
 from mirzoo.data.trouble import CHECK
 from mirzoo.diagnostics.findings import genes as gene_summary
 from mirzoo.diagnostics.findings.design import remarks as design_remarks
+from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.findings.summary import why_no_calls
-from mirzoo.diagnostics.findings.verdict import FAILED, Problem, judged_controls
+from mirzoo.diagnostics.findings.verdict import Problem
+from mirzoo.diagnostics.findings.wording import counted
 from mirzoo.diagnostics.report import cards
-from mirzoo.diagnostics.report.results import Results, counted
-from mirzoo.diagnostics.tables.calls import called
-from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.calls import LEVEL, called
+from mirzoo.diagnostics.tables.contents import recorded
+from mirzoo.diagnostics.tables.controls import FAILED, judged_controls
 from mirzoo.diagnostics.tables.profiles import target_names
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
-LEVEL = f"q ≤ {CALL_LEVEL:g}"
 _SHOWN = 8
 
 type State = Literal["good", "bad", "open", "plain"]
@@ -65,12 +66,12 @@ def of(results: Results) -> Opening:
     headline, advice = _warning(results) or (headline, advice)
     state: State = "bad" if not verdict else "good" if verdict.controls_passed else "open"
     checks = [_convergence(results), *checks]
-    trouble = [note.removeprefix(CHECK) for note in results.recorded("notes", []) if note.startswith(CHECK)]
+    trouble = [note.removeprefix(CHECK) for note in recorded(results.fit, "notes", []) if note.startswith(CHECK)]
     return Opening(state, _study(results), headline, advice, checks, verdict.problems, trouble, remarks, leaders)
 
 
 def _study(results: Results) -> list[str]:
-    ranking, name = results.ranking, results.recorded("about", {}).get("name")
+    ranking, name = results.ranking, recorded(results.fit, "about", {}).get("name")
     samples = results.data.sizes.get("sample", 0)
     facts = [f"model {name}"] * bool(name) + [counted(samples, "sample")] * bool(samples)
     facts.append(counted(ranking["gene"].nunique(), "gene"))
@@ -112,7 +113,7 @@ def _advice(results: Results) -> str:
             "`mirzoo fit` and `mz.analyze` run the controls."
         )
     if results.calls.empty:
-        return " ".join([*why_no_calls(results.fit, results.ranking), "The ranking still says where to look first."])
+        return " ".join([*why_no_calls(results), "The ranking still says where to look first."])
     return (
         "The checks pass. A call is an association that fits repression; expression data cannot show that it is direct."
     )
@@ -168,7 +169,7 @@ def _calls(results: Results) -> Check:
 
 
 def _remarks(results: Results) -> list[str]:
-    shared = len(results.called_groups)
+    shared = len(called(results.groups))
     remark = (
         f"For {counted(shared, 'gene')}, at least one of several miRNAs fits, and the data cannot say which. "
         "They are listed as groups, under Evidence."

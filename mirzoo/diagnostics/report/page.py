@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.report import cards, explorer, opening, record, sections
-from mirzoo.diagnostics.report.results import Results, fingerprint
+from mirzoo.diagnostics.tables.contents import fingerprint
 from mirzoo.errors import InputError
 from mirzoo.whole_files import whole_file
 
@@ -35,15 +36,14 @@ def report(
     overwrite
         Replace any file at `path`. Without it, only an unedited report of this same fit is replaced.
     """
-    if not isinstance(fit, xr.DataTree) or "engine" not in fit.attrs:
-        raise InputError("A report needs a result of mirzoo.fit, analyze or load: call report(fit, path).")
+    results = Results(fit)
     if sensitivity is not None and not (isinstance(sensitivity, xr.Dataset) and "n_calls" in sensitivity):
         raise InputError("`sensitivity` must be the result of mirzoo.sensitivity.")
     evaluations = list(evaluation) if isinstance(evaluation, list | tuple) else [evaluation] * (evaluation is not None)
     if not all(isinstance(table, pd.DataFrame) for table in evaluations):
         raise InputError("`evaluation` must be a result of mirzoo.evaluate, or a list of them.")
     with whole_file(path, overwrite or is_report_of(fit, Path(path)), "report.html") as draft:
-        page = _render(Results.of(fit), title, sensitivity, evaluations).encode(errors="backslashreplace")
+        page = _render(results, title, sensitivity, evaluations).encode(errors="backslashreplace")
         draft.write_bytes(page + _seal(fit, page))
     return Path(path)
 

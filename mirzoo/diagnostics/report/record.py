@@ -2,30 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-import mirzoo as mz
-from mirzoo.data.experiment import Experiment
-from mirzoo.diagnostics.findings.genes import was_shuffled
-from mirzoo.diagnostics.findings.summary import adjustments
-from mirzoo.diagnostics.report import cards
-from mirzoo.diagnostics.report.opening import LEVEL
-from mirzoo.diagnostics.report.results import Results, counted
-
-_PYMC = (
-    "Abril-Pla O, Andreani V, Carroll C, et al. (2023). PyMC: a modern and comprehensive probabilistic programming "
-    "framework in Python. PeerJ Computer Science 9: e1516."
-)
-_CONVERGENCE = [
-    "Vehtari A, et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for assessing "
-    "convergence of MCMC. Bayesian Analysis 16(2). doi:10.1214/20-BA1221.",
-    "Martin OA, Abril-Pla O, Deklerk J, et al. (2026). ArviZ: a modular and flexible library for exploratory analysis "
-    "of Bayesian models. Journal of Open Source Software 11(119): 9889.",
-]
+from mirzoo.diagnostics.findings.design import adjustments
+from mirzoo.diagnostics.findings.results import Results
+from mirzoo.diagnostics.findings.wording import as_arguments
+from mirzoo.diagnostics.report import cards, methods
+from mirzoo.diagnostics.tables.contents import recorded
 
 
 class Record(NamedTuple):
@@ -41,8 +26,6 @@ class Record(NamedTuple):
 
 def of(results: Results) -> Record:
     fit = results.fit
-    references = results.recorded("about", {}).get("references", [])
-    references += [_PYMC] * (fit.attrs["engine"] != "method") + _CONVERGENCE * results.has_chains
     priors = _priors(results)
     if "command" in fit.attrs:
         command = fit.attrs["command"]
@@ -51,10 +34,10 @@ def of(results: Results) -> Record:
         command = _python(results)
         note = "This fit was made in Python. Read `study` as before, and repeat any edit that you made to the model."
     return Record(
-        " ".join(_methods(results)),
-        references,
-        results.recorded("notes", None),
-        list(adjustments(fit)) if results.has_pairs else results.recorded("model_notes", []),
+        " ".join(methods.sentences(results)),
+        methods.references(results),
+        recorded(results.fit, "notes", None),
+        list(adjustments(fit)) if results.has_pairs else recorded(results.fit, "model_notes", []),
         cards.table(priors) if len(priors) else None,
         _run(results),
         command,
@@ -63,9 +46,9 @@ def of(results: Results) -> Record:
 
 
 def _priors(results: Results) -> pd.DataFrame:
-    older = [{"name": name, "prior": prior} for name, prior in results.recorded("priors", {}).items()]
+    older = [{"name": name, "prior": prior} for name, prior in recorded(results.fit, "priors", {}).items()]
     rows = []
-    for each in results.recorded("prior_details", older):
+    for each in recorded(results.fit, "prior_details", older):
         prior, fixed = each["prior"], results.data.get(each["name"])
         if fixed is not None:
             prior = f"fixed at {fixed.item():g}" if fixed.size == 1 else f"fixed at {prior}"
@@ -81,20 +64,22 @@ def _run(results: Results) -> dict[str, str]:
         draws = f"{run['chains']} × {run['draws']:,} after {run['tune']:,} of warm-up"
         facts["Draws"] = f"{draws} ({stopped.get(run['stopped'], run['stopped'])})"
     facts["Seed"] = str(run["seed"])
-    facts["Versions"] = ", ".join(f"{name} {version}" for name, version in results.recorded("versions", {}).items())
-    refusals = results.recorded("refusals", {})
+    facts["Versions"] = ", ".join(
+        f"{name} {version}" for name, version in recorded(results.fit, "versions", {}).items()
+    )
+    refusals = recorded(results.fit, "refusals", {})
     return facts | {f"Why not {', '.join(e for e in refusals if refusals[e] == why)}": why for why in refusals.values()}
 
 
 def _python(results: Results) -> str:
     """The call that repeats a fit made in Python, as far as the fit records it."""
-    run, about = results.fit.attrs, results.recorded("about", {})
+    run, about = results.fit.attrs, recorded(results.fit, "about", {})
     name, is_method, module = about.get("name", ""), run["engine"] == "method", about.get("module", "").split(".")
     function = f"mz.{module[1]}.{name}" if module[0] == "mirzoo" else name if name.isidentifier() else "your_model"
-    chosen = [each["name"] for each in results.recorded("prior_details", []) if each.get("chosen")]
+    chosen = [each["name"] for each in recorded(results.fit, "prior_details", []) if each.get("chosen")]
     blanks = {option: "..." for option in about.get("other_options", []) if option != "priors"}
     blanks |= {"priors": f"{{{', '.join(f'{name!r}: ...' for name in chosen)}}}"} if chosen else {}
-    options = _arguments(about.get("options", {})) + [f"{option}={blank}" for option, blank in blanks.items()]
+    options = as_arguments(about.get("options", {})) + [f"{option}={blank}" for option, blank in blanks.items()]
     settings: dict[str, Any] = {} if is_method else {"engine": run["engine"]}
     if results.has_chains:
         settings |= {name: int(run[name]) for name in ["chains", "tune", *["draws"] * (run["stopped"] == "as asked")]}
@@ -104,81 +89,8 @@ def _python(results: Results) -> str:
         if results.has_controls and "shuffle" in results.fit["controls"].dims:
             settings["shuffles"] = results.fit["controls"].sizes["shuffle"]
         unset = {name: value for name, value in settings.items() if name not in about.get("options", {})}
-        call = f"mz.analyze({', '.join(['study', function, *options, *_arguments(unset)])})"
+        call = f"mz.analyze({', '.join(['study', function, *options, *as_arguments(unset)])})"
     else:
         built = f"{function}({', '.join(['study', *options])})"
-        call = built if is_method else f"mz.fit({', '.join([built, *_arguments(settings)])})"
+        call = built if is_method else f"mz.fit({', '.join([built, *as_arguments(settings)])})"
     return f"fit = {call}" + "\n# Put your own values in place of the dots." * bool(blanks)
-
-
-def _arguments(options: dict[str, Any]) -> list[str]:
-    return [f"{name}={value!r}" for name, value in options.items()]
-
-
-def _methods(results: Results) -> Iterator[str]:
-    run, about, ranking, data = results.fit.attrs, results.recorded("about", {}), results.ranking, results.data
-    what = counted(ranking["gene"].nunique(), "gene")
-    if results.has_pairs:
-        what = f"{counted(len(ranking), 'candidate pair')} of {counted(len(results.mirnas), 'miRNA')} and {what}"
-    if samples := data.sizes.get("sample"):
-        what += f" in {counted(samples, 'sample')}"
-    kind = "method" if run["engine"] == "method" else "model"
-    whose = "the" if about.get("module", "").startswith("mirzoo.") else "our own"
-    model = f"{whose} {kind} “{about['name']}”" if about.get("name", "").isidentifier() else f"a {kind}"
-    options = f" ({', '.join(_arguments(about['options']))})" if about.get("options") else ""
-    yield f"We analysed {what} with {model}{options} in mirzoo {results.recorded('versions', {}).get('mirzoo', '')}."
-    if about.get("summary"):
-        yield about["summary"]
-    if design := Experiment.of(results.fit).describe():
-        yield design
-    if data.sizes.get("source"):
-        yield f"Prediction scores came from {_listed(data['source'].to_numpy())}."
-    if adjusted := _adjusted_for(results):
-        yield f"Expression was adjusted for {_listed(adjusted)}."
-    yield from _inference(results)
-    if not (results.has_controls if results.has_pairs else was_shuffled(results.fit)):
-        yield "No negative controls were run."
-    elif results.has_pairs:
-        table = mz.control_table(results.fit).iloc[1:]
-        ran = [f"{row.control} ({counted(row.runs, 'run')})" for row in table.itertuples() if row.runs]
-        yield f"As negative controls, the analysis was repeated on {_listed(ran)} data."
-        own = "the model's own false discovery rate and " * ("probability" in ranking)
-        yield f"A pair's q-value is the largest of {own}the controls' estimates for the list down to that pair."
-        yield f"We called {counted(len(results.calls), 'pair')} at {LEVEL}."
-    else:
-        yield "As a negative control, the analysis was repeated with the labels shuffled."
-    if results.verdict.controls_passed is False:
-        yield f"The {kind} failed its controls."
-
-
-def _adjusted_for(results: Results) -> list[str]:
-    terms = [covariates] if (covariates := results.fit.attrs.get("covariates")) else []
-    terms += ["the pairs"] * bool(Experiment.of(results.fit).paired_by)
-    if "components" in results.data and (components := int(results.data["components"])):
-        terms.append(counted(components, "hidden factor"))
-    return terms
-
-
-def _inference(results: Results) -> Iterator[str]:
-    run, verdict = results.fit.attrs, results.verdict
-    if not results.has_chains:
-        yield f"The {results.noun}s were ranked by {run['engine_description']} (seed {run['seed']})."
-        return
-    yield (
-        f"The posterior of the PyMC model was sampled by {run['engine_description']}, with "
-        f"{counted(int(run['chains']), 'chain')} of {run['draws']:,} draws after {run['tune']:,} of warm-up "
-        f"(seed {run['seed']})."
-    )
-    traced = verdict.variables[~verdict.variables["thinned"]]
-    if traced["r_hat"].notna().any():
-        yield (
-            f"Among the shared parameters, the largest R-hat was {traced['r_hat'].max():.3f} and the smallest "
-            f"effective sample size {traced['ess_bulk'].min():,.0f} (ArviZ)."
-        )
-    if not verdict.converged:
-        yield "The chains did not converge."
-
-
-def _listed(names: list[str] | np.ndarray) -> str:
-    *others, last = map(str, names)
-    return f"{', '.join(others)} and {last}" if others else last

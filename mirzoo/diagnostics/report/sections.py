@@ -12,17 +12,20 @@ import xarray as xr
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.diagnostics import papers
-from mirzoo.diagnostics.findings.verdict import judged_controls
+from mirzoo.diagnostics.findings.results import Results
+from mirzoo.diagnostics.findings.wording import counted
 from mirzoo.diagnostics.plots.chains import plot_agreement, plot_bound, plot_ranks, plot_traces
 from mirzoo.diagnostics.plots.checks import plot_evaluation, plot_posterior_predictive
 from mirzoo.diagnostics.plots.controls import plot_calls, plot_controls
-from mirzoo.diagnostics.plots.evidence import plot_shift, plot_sources
+from mirzoo.diagnostics.plots.evidence import leading_mirnas, plot_shift, plot_sources
 from mirzoo.diagnostics.plots.pairs import plot_network
 from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.plots.priors import plot_sensitivity
 from mirzoo.diagnostics.report.cards import Card, cards
-from mirzoo.diagnostics.report.results import Results, counted
 from mirzoo.diagnostics.sensitivity import surviving_calls
+from mirzoo.diagnostics.tables.calls import called
+from mirzoo.diagnostics.tables.contents import group_of
+from mirzoo.diagnostics.tables.controls import judged_controls
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.inference.convergence import LEAST_ESS, MOST_R_HAT
 
@@ -66,7 +69,7 @@ def _evidence(results: Results) -> Iterator[list[Card]]:
         caption = "Repression puts a miRNA's candidates to the left of the dashed curve"
         caption += ", or to the right if the miRNA fell" * Experiment.of(fit).compares
         caption += ". Better-predicted candidates should lie further out."
-        yield _panel("Shift of the leading miRNAs' targets", caption, plot_shift, fit)
+        yield _panel("Shift of the leading miRNAs' targets", caption, plot_shift, fit, leading_mirnas(results.mirnas))
         caption = (
             "How many pairs each threshold would call. No call in a control can be right, so those should lie low."
         )
@@ -86,7 +89,7 @@ def _evidence(results: Results) -> Iterator[list[Card]]:
     )
     yield _panel("Weight of each prediction source", caption, plot_sources, fit)
     if results.has_pairs:
-        if len(shared := results.called_groups):
+        if len(shared := called(results.groups)):
             caption = "At least one of the miRNAs fits the gene, but they move together, so the data cannot say which."
             yield _panel("Groups", caption, shared.filter, ["gene", "probability", "q_value", "mirnas"])
         caption = "Most active first. The score says how far a miRNA's candidates, taken together, lean to repression."
@@ -119,7 +122,7 @@ def _convergence(results: Results) -> Iterator[list[Card]]:
             "more. Values marked * are the worst few of a large variable, on thinned draws, and have a looser limit."
         )
         yield _panel("R-hat and effective draws", caption, _variables, variables)
-    stats = fit.children.get("sample_stats", xr.DataTree()).data_vars
+    stats = group_of(fit, "sample_stats").data_vars
     if moves := {str(name): values for name, values in stats.items() if str(name).endswith("acceptance")}:
         caption = (
             "The share of proposals that each kind of move accepted. A low share slows the chains but does not bias "

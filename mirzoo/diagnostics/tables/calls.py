@@ -5,6 +5,8 @@ import pandas as pd
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.errors import InputError, require_count
 
+LEVEL = f"q ≤ {CALL_LEVEL:g}"
+
 
 def called(table: pd.DataFrame, fdr: float = CALL_LEVEL) -> pd.DataFrame:
     """The rows with a q-value of at most `fdr`. Without controls there are none."""
@@ -17,3 +19,15 @@ def best(table: pd.DataFrame, top: int) -> pd.DataFrame:
     """The first rows of a ranked table."""
     require_count("top", top)
     return table.head(top)
+
+
+def calls_or_best(table: pd.DataFrame, fdr: float, top: int | None) -> pd.DataFrame:
+    """The `top` rows if that is given, and otherwise the calls, which need q-values."""
+    if top is not None:
+        return best(table, top)
+    if "q_value" not in table:
+        raise InputError(
+            "This fit ran no controls, so it has no calls. Give `top` (--top) to take the best-ranked pairs, "
+            "or fit with `analyze`."
+        )
+    return called(table, fdr)

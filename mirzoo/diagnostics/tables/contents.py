@@ -2,18 +2,41 @@
 
 from __future__ import annotations
 
+import json
+from typing import Any
+from zlib import crc32
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mirzoo.errors import InputError
-from mirzoo.inference import draws
+
+
+def require_fit(fit: object, role: str = "The first argument") -> None:
+    if not isinstance(fit, xr.DataTree) or "engine" not in fit.attrs:
+        raise InputError(
+            f"{role} must be a fit, not a {type(fit).__name__}. "
+            "Fits come from `mirzoo.fit`, `mirzoo.analyze`, a method or `mirzoo.load`."
+        )
+
+
+def group_of(fit: xr.DataTree, name: str = "constant_data") -> xr.Dataset:
+    """The group, which is empty if the fit lacks it."""
+    return fit[name].to_dataset() if name in fit.children else xr.Dataset()
+
+
+def recorded(fit: xr.DataTree, name: str, otherwise: Any) -> Any:
+    """An attribute that is stored as JSON."""
+    return json.loads(fit.attrs[name]) if name in fit.attrs else otherwise
 
 
 def posterior_mean(fit: xr.DataTree, name: str) -> np.ndarray | None:
     """The variable's mean, its value if it was fixed, or None if the fit has no such variable."""
-    if "constant_data" in fit.children and name in fit["constant_data"].data_vars:
-        return fit["constant_data"][name].to_numpy()
+    from mirzoo.inference import draws  # imports PyMC
+
+    if name in (data := group_of(fit)).data_vars:
+        return data[name].to_numpy()
     try:
         return np.asarray(draws(fit, name)).mean(axis=(0, 1))
     except InputError:
@@ -22,6 +45,12 @@ def posterior_mean(fit: xr.DataTree, name: str) -> np.ndarray | None:
 
 def change_columns(fit: xr.DataTree, by: str) -> pd.DataFrame:
     """The fold changes and abundances that the fit holds for each `"gene"` or `"mirna"`; no columns for a cohort."""
-    data = fit.children.get("constant_data", xr.DataTree())
+    data = group_of(fit)
     names = [name for name in (f"{by}_log_fold_change", f"{by}_abundance") if name in data]
     return pd.DataFrame({name: data[name].to_series() for name in names})
+
+
+def fingerprint(fit: xr.DataTree) -> int:
+    """A number by which files made from a fit can be matched with it."""
+    scores = [fit[group]["score"].to_numpy().tobytes() for group in ("edges", "genes") if group in fit.children]
+    return crc32(b"".join([*scores, *(name.encode() for name in sorted(fit.children))]))

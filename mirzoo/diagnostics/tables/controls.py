@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.errors import InputError
 
 READINGS = {
@@ -12,6 +13,9 @@ READINGS = {
     "dealt": "fold changes dealt out again among similar genes; calls are chance",
     "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
 }
+FAILED = "failed"
+# A control's calls over the real ones. A model claims a tenth, and fails at twice that; a bare ranking claims nothing.
+_MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
 
 
 def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
@@ -32,6 +36,25 @@ def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
         elif why := result.attrs.get(f"{name}_skipped"):
             rows.append((name, np.nan, 0, f"does not apply: {why}"))
     return pd.DataFrame(rows, columns=["control", "calls", "runs", "note"])
+
+
+def judged_controls(fit: xr.DataTree) -> pd.DataFrame:
+    """`control_table` with each control's `result`: passed, high (which q-values allow for), or failed.
+
+    The decoy is not judged, since true pairs that were not predicted are calls there too.
+    """
+    table = control_table(fit)
+    real, calls = table["calls"].iloc[0], table["calls"]
+    has_own_fdr = "probability" in fit["edges"]
+    allowed = real * (_MOST_SHARE_OF_CALLS if has_own_fdr else _MOST_SHARE_OF_TOP)
+    results = {
+        "not run": table["runs"] == 0,
+        "": table["control"].isin(["real", "decoy"]),
+        FAILED: (real > 0) & (calls > allowed + 3 * np.sqrt(allowed + 1)),  # beyond the noise of a count
+        "high": calls > max(CALL_LEVEL * real, 1),
+    }
+    table.insert(3, "result", np.select(list(results.values()), list(results), "passed"))
+    return table
 
 
 def _of_labels(controls: xr.Dataset) -> pd.DataFrame:

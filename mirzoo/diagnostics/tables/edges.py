@@ -6,12 +6,12 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit
 
-from mirzoo.diagnostics.tables.contents import change_columns
+from mirzoo.diagnostics.tables.contents import change_columns, require_fit
 from mirzoo.diagnostics.tables.fdr import bayes_fdr, q_values
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone, resolved_scores
 from mirzoo.errors import InputError
 
-COLUMNS = (
+_COLUMNS = (
     "mirna",
     "gene",
     "regulator_kind",
@@ -34,6 +34,7 @@ COLUMNS = (
 
 
 def require_pairs(fit: xr.DataTree) -> None:
+    require_fit(fit)
     if "edges" not in fit.children:
         raise InputError("This fit judges single genes, not miRNA-gene pairs. `mirzoo.genes(fit)` is its table.")
 
@@ -72,5 +73,5 @@ def edges(fit: xr.DataTree) -> pd.DataFrame:
                 "Run them with the fit's own model and study, or use `analyze`, which does both."
             )
         table["q_value"] = q_values(*estimates, *control_fdr)
-    standard = [name for name in COLUMNS if name in table]
+    standard = [name for name in _COLUMNS if name in table]
     return table[standard + [name for name in table if name not in standard]].reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Small readings of a fit that the tables share."""
+"""False discovery rates."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ import xarray as xr
 
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.diagnostics.tables.contents import require_fit
 from mirzoo.diagnostics.tables.fdr import bayes_fdr
 from mirzoo.errors import InputError
 
@@ -18,6 +19,7 @@ def genes(fit: xr.DataTree) -> pd.DataFrame:
     `bayes_fdr`, its own FDR for the list down to each row. `lowest_change` is the lowest log2 fold change, reached at
     the time `lowest_at`.
     """
+    require_fit(fit)
     if "genes" not in fit.children:
         raise InputError(
             "This fit judges miRNA-gene pairs, not single genes: `mirzoo.edges(fit)` is its table. "

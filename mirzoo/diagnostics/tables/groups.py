@@ -13,8 +13,8 @@ from mirzoo.diagnostics.tables.edges import require_pairs
 from mirzoo.diagnostics.tables.fdr import bayes_fdr, count_at_least, q_values
 from mirzoo.diagnostics.tables.rivals import SUBSETS, contests, judges_pairs_alone
 
-TOLD_APART = 0.9
-RULED_OUT = 0.05
+_TOLD_APART = 0.9
+_RULED_OUT = 0.05
 
 
 def groups(fit: xr.DataTree) -> pd.DataFrame:
@@ -52,8 +52,8 @@ def _groups(fit: xr.DataTree) -> Iterator[tuple[np.ndarray, float]]:
     for row in np.argsort(-resolved[leaders], kind="stable"):
         start, stop = np.searchsorted(pair, [leaders[row], leaders[row] + 1])
         members = np.r_[leaders[row], rival[start:stop]]
-        members = members[resolved[members] >= RULED_OUT]
-        if len(members) < 2 or used[members].any() or resolved[members].max() >= TOLD_APART:
+        members = members[resolved[members] >= _RULED_OUT]
+        if len(members) < 2 or used[members].any() or resolved[members].max() >= _TOLD_APART:
             continue
         any_real = SUBSETS[:, np.isin(found.members[row], members)].any(axis=1)
         probability = min(np.exp(found.log_weight[row, any_real]).sum(), resolved[members].sum(), 1.0)

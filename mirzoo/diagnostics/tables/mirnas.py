@@ -24,7 +24,13 @@ def mirnas(fit: xr.DataTree) -> pd.DataFrame:
     deviations and there is a `q_value`. `expected_targets` sums the pairs' probabilities, `called_targets` counts
     those at q ≤ 0.1, and `activity` is the model's variable of that name.
     """
-    pairs = edges(fit).drop_duplicates(["mirna", "gene"])  # a pair with a row for its protein too counts once
+    return mirna_table(fit, edges(fit))
+
+
+def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
+    """`mirnas`, from the fit's table of pairs."""
+    pairs = pairs.filter(["mirna", "gene", "score", "probability", "q_value"])
+    pairs = pairs.drop_duplicates(["mirna", "gene"])  # a pair with a row for its protein too counts once
     if "probability" in pairs and fit["edges"].attrs.get("two_sided"):
         pairs["probability"] = expit(pairs["score"])  # of repression
     by_mirna = pairs.groupby("mirna")

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.linalg import orth
 
+from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
 
@@ -16,10 +17,9 @@ def target_names(pairs: pd.DataFrame) -> pd.Series:
 
 def profiles(fit: xr.DataTree, name: str) -> pd.DataFrame:
     """Data such as `mirna_expression` as a table of names × samples. It is empty if the fit holds no such values."""
-    data = fit["constant_data"].to_dataset() if "constant_data" in fit.children else xr.Dataset()
-    if (values := data.get(name)) is None or not values.size:
+    if (values := group_of(fit).get(name)) is None or not values.size:
         return pd.DataFrame()
-    return pd.DataFrame(values.to_numpy(), *(values[dim].to_numpy().astype(str) for dim in values.dims))
+    return pd.DataFrame(values.to_numpy(), *(values[dim].to_numpy().astype(str) for dim in values.dims), copy=False)
 
 
 def target_profiles(fit: xr.DataTree) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
+from mirzoo.data.experiment import Experiment
 from mirzoo.diagnostics.tables.controls import READINGS
 from tests.diagnostics.fits import SCRIPT, synthetic
 from tests.problems import FIXED, QUIET, tiny_study
@@ -84,6 +85,19 @@ def test_other_studies_and_other_things_are_refused():
             mz.compare({"a": ranking(keep=slice(50)), "b": other})
     with pytest.raises(mz.InputError, match="two or more"):
         mz.compare({"a": ranking()})
+
+
+def test_fold_changes_of_other_studies_are_refused():
+    def of_changes(shift):
+        result = synthetic(20, 5, 0)
+        result["constant_data"]["gene_log_fold_change"] = "gene", np.arange(20.0) + shift * (np.arange(20) == 3)
+        result.attrs["experiment"] = Experiment(fold_changes=True).to_json()
+        return result
+
+    assert mz.compare({"a": of_changes(0), "b": of_changes(0)}).agreement.loc[0, "shared"] == 100
+    for other, message in [(of_changes(0.1), "fold changes differ for 'ENSG00000000003'"), (ranking(), "has samples")]:
+        with pytest.raises(mz.InputError, match=message):
+            mz.compare({"a": of_changes(0), "b": other})
 
 
 def test_names_stay_text_in_a_notebook():

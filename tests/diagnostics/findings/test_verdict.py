@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import mirzoo as mz
-from mirzoo.diagnostics.findings.verdict import judged_controls
+from mirzoo.diagnostics.tables.controls import judged_controls
 from tests.diagnostics import fits
 from tests.problems import QUIET, tiny_study
 
@@ -83,3 +83,9 @@ def test_a_control_fails_only_beyond_the_noise_of_a_count(real, negated, result)
     fit["controls"] = fit["controls"].to_dataset().assign(real_calls=real, negated_calls=negated, decoy_calls=real)
     assert judged_controls(fit).set_index("control")["result"]["negated"] == result
     assert bool(mz.diagnose(fit)) == (result != "failed")
+
+
+@pytest.mark.parametrize("name", ["edges", "mirnas", "groups", "genes", "diagnose", "summarize"])
+def test_a_path_in_place_of_a_fit_gets_a_message(name):
+    with pytest.raises(mz.InputError, match="must be a fit, not a str"):
+        getattr(mz, name)("results/fit.nc")

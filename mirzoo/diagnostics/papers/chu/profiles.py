@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from mirzoo.data.samples.columns import sample_column
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.papers.chu.differential import log_tables
-from mirzoo.diagnostics.plots.style import COLOURS, GREY, new_figure, plain, tidy
+from mirzoo.diagnostics.plots.style import GREY, new_figure, nth_colour, plain, tidy
 from mirzoo.errors import InputError
 
 _MOST_ROWS = 2000  # of a heat map; more than it has pixels
@@ -114,4 +114,4 @@ def plot_scaling(study: Study, by: str, features: pd.DataFrame | None = None) ->
 
 
 def _styles(labels: pd.Index) -> Iterator[tuple[object, str, str]]:
-    return ((label, COLOURS[i % len(COLOURS)], _MARKERS[i % len(_MARKERS)]) for i, label in enumerate(labels))
+    return ((label, nth_colour(i), _MARKERS[i % len(_MARKERS)]) for i, label in enumerate(labels))

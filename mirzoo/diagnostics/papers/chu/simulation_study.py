@@ -13,7 +13,7 @@ from scipy.stats import mannwhitneyu
 
 from mirzoo.data.chu.network import ENDS, LEVELS
 from mirzoo.diagnostics.papers.chu.tables import network, support_of
-from mirzoo.diagnostics.plots.style import COLOURS, new_figure, plain, tidy
+from mirzoo.diagnostics.plots.style import new_figure, nth_colour, plain, tidy
 
 MOST_FALSE_POSITIVES = 0.05
 
@@ -76,7 +76,7 @@ def plot_recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str])
     levels = _ranked(results, truth, targets).groupby("target_kind")
     for (left, right), (level, at_level) in zip(figure.subplots(2, 2), levels, strict=True):
         for i, (method, edges) in enumerate(at_level.groupby("method", sort=False)):
-            line = {"color": COLOURS[i % len(COLOURS)], "label": plain(method)}
+            line = {"color": nth_colour(i), "label": plain(method)}
             precision, recall, _ = precision_recall_curve(edges["active"], edges["support"])
             left.plot(recall, np.append(precision[:-1], precision[-2]), drawstyle="steps-post", **line)
             right.plot(*roc_curve(edges["active"], edges["support"])[:2], **line)

@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.stats import fisher_exact
 
 from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA
+from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.errors import InputError, examples
 
 LIKELY = 0.5
@@ -15,7 +16,7 @@ _COLUMNS = ("probability", "frequency", "downstream", "effect", "effect_low", "e
 
 
 def has_network(fit: xr.DataTree) -> bool:
-    return "constant_data" in fit.children and "link_target" in fit["constant_data"]
+    return "link_target" in group_of(fit)
 
 
 def features(fit: xr.DataTree) -> pd.DataFrame:

@@ -10,10 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from scipy.stats import mannwhitneyu
 
 from mirzoo.data.study import Study
+from mirzoo.data.validation import check_known
 from mirzoo.diagnostics.plots.evidence import cumulative
 from mirzoo.diagnostics.plots.style import BLUE, GREY, RED, name_label, new_figure, tidy
 from mirzoo.diagnostics.tables.profiles import profiles
-from mirzoo.errors import InputError, examples
+from mirzoo.errors import InputError
 
 type Mirnas = str | Sequence[str] | Mapping[str, str]
 
@@ -39,11 +40,11 @@ class _Data:
         """For each miRNA: its row of the table, the genes' values in its sample, and which are its candidates."""
         rows = pd.Series(self.mrna.index.get_indexer(self.pairs["gene"])).groupby(self.pairs["mirna"].to_numpy())
         names = list(rows.groups) if mirnas is None else [mirnas] if isinstance(mirnas, str) else list(mirnas)
-        _require_known(names, pd.Index(rows.groups), "miRNAs with candidates")
+        check_known(names, pd.Index(rows.groups), "miRNAs with candidates")
         samples = (
             [mirnas[name] for name in names] if isinstance(mirnas, Mapping) else self.mirna.loc[names].idxmax(axis=1)
         )
-        _require_known(samples, self.mrna.columns, "samples")
+        check_known(samples, self.mrna.columns, "samples")
         usual = self.mrna.mean(axis=1) if center else 0
         for name, sample in zip(names, samples, strict=True):
             values, own = self.mrna[sample] - usual, np.zeros(len(self.mrna), bool)
@@ -98,8 +99,8 @@ def plot_rank_profiles(source: Study | xr.DataTree, pairs: pd.DataFrame | Sequen
     """
     data = _Data(source)
     chosen = pd.DataFrame(pairs, columns=["mirna", "gene"])
-    _require_known(chosen["mirna"], data.mirna.index, "miRNAs")
-    _require_known(chosen["gene"], data.mrna.index, "genes")
+    check_known(chosen["mirna"], data.mirna.index, "miRNAs")
+    check_known(chosen["gene"], data.mrna.index, "genes")
     named = data.mrna.shape[1] <= _MOST_NAMED_SAMPLES
     figure, places = _panels(len(chosen), 3.6), np.arange(data.mrna.shape[1])
     for axes, (mirna, gene) in zip(figure.axes, chosen.to_numpy(), strict=True):
@@ -134,10 +135,3 @@ def _panels(count: int, height: float) -> Figure:
     for place in range(count):
         figure.add_subplot(rows, columns, place + 1)
     return figure
-
-
-def _require_known(names: Sequence[str] | pd.Series, known: pd.Index, kind: str) -> None:
-    if not len(names):
-        raise InputError(f"No {kind} were chosen. Name some, such as {examples(known)}.")
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"{examples(unknown)}: not among the {kind}, which are named like {examples(known)}.")

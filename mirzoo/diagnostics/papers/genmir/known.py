@@ -5,8 +5,8 @@ import xarray as xr
 from scipy.stats import hypergeom
 
 from mirzoo.data.tables import Source
-from mirzoo.diagnostics.evaluation.scoring import is_validated
-from mirzoo.diagnostics.tables.calls import best, called
+from mirzoo.diagnostics.evaluation.validated import is_validated
+from mirzoo.diagnostics.tables.calls import calls_or_best
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.errors import InputError
@@ -27,11 +27,9 @@ def known_targets(
     The calls are the pairs with a q-value of at most `fdr`, or else the `top` ones.
     """
     table = fit if isinstance(fit, pd.DataFrame) else edges(fit)
-    if top is None and "q_value" not in table:
-        raise InputError("Without controls the fit has no calls. Use `analyze`, a `permutation_test`, or `top=`.")
     notes: list[str] = []
     table = table.assign(known=is_validated(table, validated, notes))
-    calls = called(table, fdr) if top is None else best(table, top)
+    calls = calls_or_best(table, fdr, top)
     counts = {"pairs": len(table), "calls": len(calls)}
     counts |= {"known": int(table["known"].sum()), "known_calls": int(calls["known"].sum())}
     result = pd.Series({**counts, "p_value": enrichment_p_value(**counts)}, dtype=object)

@@ -20,6 +20,7 @@ from mirzoo.diagnostics.tables.profiles import adjusted, removed_directions
 from mirzoo.errors import InputError, require_count
 from mirzoo.inference import draws
 from mirzoo.models.genmir import genmir
+from mirzoo.parallel import Executor
 
 _log = logging.getLogger("mirzoo")
 _MOST_POINTS = 600
@@ -66,6 +67,8 @@ def refitted_permutation_test(
     model: ModelFunction = genmir,
     engine: str | None = None,
     seed: int | None = 0,
+    cores: int | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
@@ -84,7 +87,7 @@ def refitted_permutation_test(
         return study.replace(mrna=study.mrna.iloc[order].set_axis(study.mrna.index))
 
     changes = [partial(permuted, each) for each in rng.spawn(shuffles)]
-    real, *null = rescore(study, [lambda: study, *changes], model, engine, options, rng, progress)
+    real, *null = rescore(study, [lambda: study, *changes], model, engine, options, rng, progress, cores, executor)
     return _table(real, count_at_least(np.array(null), -np.sort(-real)) / shuffles)
 
 

@@ -17,6 +17,7 @@ from mirzoo.diagnostics.papers.genmir.scoring import rescore
 from mirzoo.diagnostics.plots.style import COLOURS, new_figure, tidy
 from mirzoo.errors import InputError, examples, require_count
 from mirzoo.models.genmir import genmir
+from mirzoo.parallel import Executor
 
 _UNITS = {"mirnas": "miRNAs", "samples": "samples"}
 _MOST_POINTS = 2000  # of each size
@@ -31,6 +32,8 @@ def subsampling(
     model: ModelFunction = genmir,
     engine: str | None = None,
     seed: int | None = 0,
+    cores: int | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
@@ -55,7 +58,7 @@ def subsampling(
         for chosen in _subsets(kind, len(names[kind]), size, repeats, rng)
     ]
     changes = [partial(study.subset, **{kind: names[kind][chosen]}) for kind, _, chosen in subsets]
-    scores = rescore(study, [lambda: study, *changes], model, engine, options, rng, progress)
+    scores = rescore(study, [lambda: study, *changes], model, engine, options, rng, progress, cores, executor)
     whole, *parts = (expit(np.log(10) * each) for each in scores)
 
     values = pd.concat(parts, keys=[subset[:2] for subset in subsets], names=["subset", "size"])
@@ -101,6 +104,8 @@ def fake_targets(
     model: ModelFunction = genmir,
     engine: str | None = None,
     seed: int | None = 0,
+    cores: int | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
@@ -115,7 +120,9 @@ def fake_targets(
     moves = [_moves(study, round(share * n_pairs), rng) for share in shares]
     changes = [partial(_with_moves, study, moved) for moved in moves]
     rows = []
-    for moved, score in zip(moves, rescore(study, changes, model, engine, options, rng, progress), strict=True):
+    for moved, score in zip(
+        moves, rescore(study, changes, model, engine, options, rng, progress, cores, executor), strict=True
+    ):
         is_fake = score.index.isin(pd.MultiIndex.from_frame(moved[["mirna", "fake"]]))
         test = mannwhitneyu(score[~is_fake], score[is_fake], alternative="greater")
         rows.append((len(moved), test.statistic / (is_fake.sum() * (~is_fake).sum()), test.pvalue))

@@ -12,7 +12,7 @@ from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
 from mirzoo.inference.progress import progress_bar
-from mirzoo.parallel import parallel_map, useful_cores
+from mirzoo.parallel import Executor, parallel_map, useful_cores
 
 
 def scores(fit: xr.DataTree) -> pd.Series:
@@ -37,13 +37,15 @@ def rescore(
     options: Mapping[str, Any],
     rng: np.random.Generator,
     progress: bool,
+    cores: int | None,
+    executor: Executor | None,
 ) -> list[pd.Series]:
     """The scores of changed copies of the study, each from the model's cheapest estimate or from `engine`."""
     build = with_options(model, dict(options))
     with progress_bar(f"Fitting {len(changes)} versions of the study", len(changes), progress) as advance:
 
-        def run(job: tuple[Callable[[], Study], int]) -> pd.Series:
-            return scores(quick_fit(build(job[0]()), seed=job[1], engine=engine))
+        def run(job: int) -> pd.Series:
+            return scores(quick_fit(build(changes[job]()), seed=seeds[job], engine=engine))
 
         seeds = rng.integers(2**31, size=len(changes)).tolist()
-        return parallel_map(run, zip(changes, seeds, strict=True), useful_cores(len(study.pairs)), on_done=advance)
+        return parallel_map(run, range(len(changes)), cores or useful_cores(len(study.pairs)), executor, advance)

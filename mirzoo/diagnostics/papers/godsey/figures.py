@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mirzoo.diagnostics.papers.godsey.tables import trends
-from mirzoo.diagnostics.plots.style import BLUE, COLOURS, GREY, name_label, new_figure, tidy
+from mirzoo.diagnostics.plots.style import BLUE, GREY, name_label, new_figure, nth_colour, tidy
 from mirzoo.diagnostics.tables.calls import best
 from mirzoo.diagnostics.tables.edges import edges
 
@@ -29,7 +29,7 @@ def plot_top_network(fit: xr.DataTree, top: int = 10) -> Figure:
 
     figure = new_figure(max(5.5, 0.3 * width), 3.6)
     axes = figure.subplots()
-    colours = {name: COLOURS[position % len(COLOURS)] for position, name in enumerate(sources)}
+    colours = {name: nth_colour(position) for position, name in enumerate(sources)}
     for first, second, (_, listed) in zip(upper[start], lower[end], sources.iterrows(), strict=True):
         lines = [colours[name] for name in listed.index[listed.to_numpy(bool)]] or [GREY]
         for offset, colour in enumerate(lines):

@@ -3,15 +3,16 @@
 import xarray as xr
 
 from mirzoo.diagnostics.papers.godsey.figures import plot_top_network, plot_trends
-from mirzoo.diagnostics.papers.godsey.tables import TRENDING, has_draws, score_weights, trends
+from mirzoo.diagnostics.papers.godsey.tables import TRENDING, score_weights, trends
 from mirzoo.diagnostics.plots.panel import Panel
+from mirzoo.diagnostics.tables.contents import group_of
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 40
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
     """The trends, the top network and the score weights, for a fit along ordered stages."""
-    if not has_draws(fit, "trend_per_step"):
+    if "trend_per_step" not in group_of(fit, "complete"):
         return []
     table = trends(fit)
     if "trending" in table:
@@ -36,7 +37,7 @@ def panels(fit: xr.DataTree) -> list[Panel]:
             plot_top_network(fit),
         ),
     ]
-    if has_draws(fit, "score_weight"):
+    if "score_weight" in group_of(fit, "complete"):
         caption = (
             "What being listed by a source, and one sd of its score, add to a pair's expected repression, in sds of "
             "the gene per sd of the miRNA. A large weight for being listed can by itself make most effects negative."

@@ -9,16 +9,14 @@ import xarray as xr
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.evaluation.enrichment import GeneSetSource, enrichment
 from mirzoo.diagnostics.evaluation.measures import average_relative_rank
-from mirzoo.diagnostics.evaluation.scoring import evaluate, is_validated
+from mirzoo.diagnostics.evaluation.scoring import evaluate
+from mirzoo.diagnostics.evaluation.validated import is_validated
+from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.errors import InputError
 from mirzoo.inference import draws
 
 TRENDING = 3  # the paper's limit on |z|
-
-
-def has_draws(fit: xr.DataTree, name: str) -> bool:
-    return "complete" in fit.children and name in fit["complete"].data_vars
 
 
 def trends(fit: xr.DataTree) -> pd.DataFrame:
@@ -27,7 +25,7 @@ def trends(fit: xr.DataTree) -> pd.DataFrame:
     A sampled fit gives a 95% interval, `z` (mean over sd) and `trending`, the paper's call at |z| > 3. A variational
     fit gives only an uncalibrated `score`. Under the design I-R a step leads from the first group.
     """
-    if not has_draws(fit, "trend_per_step"):
+    if "trend_per_step" not in group_of(fit, "complete"):
         raise InputError("This fit has no trends. Fit `mirzoo.models.godsey` to get them.")
     table = _summary(fit, "trend_per_step", "trend")
     table.insert(1, "direction", np.select([table["trend"] > 0, table["trend"] < 0], ["up", "down"], "none"))
@@ -44,7 +42,7 @@ def score_weights(fit: xr.DataTree) -> pd.DataFrame:
 
     Positive is more repression. A variational fit gives no interval.
     """
-    if not has_draws(fit, "score_weight"):
+    if "score_weight" not in group_of(fit, "complete"):
         raise InputError("This fit has no score weights. `mirzoo.models.godsey` has them, with its own effect prior.")
     return _summary(fit, "score_weight", "weight")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mirzoo.data.parker.curves import Curves
+from mirzoo.diagnostics.findings.genes import was_shuffled
 from mirzoo.diagnostics.papers.parker import curve_plots, score_plots
 from mirzoo.diagnostics.plots.panel import Panel
 
@@ -32,7 +33,7 @@ def panels(fit: xr.DataTree) -> list[Panel]:
                 score_plots.plot_reliability(fit),
             ),
         ]
-    if "controls" in fit.children and "shuffled_auc" in fit["controls"]:
+    if was_shuffled(fit):
         caption = "The analysis again, with the labels dealt out at random. The real ones should lie well to the right."
         checks.append(Panel("Shuffled labels", caption, score_plots.plot_shuffles(fit)))
     return [

@@ -11,10 +11,20 @@ from matplotlib.figure import Figure
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.labels import UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
-from mirzoo.diagnostics.findings.genes import LIKELY
+from mirzoo.diagnostics.findings.genes import LIKELY, was_shuffled
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, require_labels, single_times
 from mirzoo.diagnostics.papers.parker.curve_plots import CHANGE, CLASS_COLOURS, draw_lines, time_axis
-from mirzoo.diagnostics.plots.style import BLUE, COLOURS, GREY, LIGHT_GREY, RED, name_label, new_figure, tidy
+from mirzoo.diagnostics.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    LIGHT_GREY,
+    RED,
+    name_label,
+    new_figure,
+    nth_colour,
+    tidy,
+)
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.discriminants import lda_predictor, out_of_fold
 
@@ -64,7 +74,7 @@ def plot_probabilities(fit: xr.DataTree, sets: pd.Series | None = None) -> Figur
     figure, bins = new_figure(5.5, 3), np.linspace(0, 1, 21)
     axes = figure.subplots()
     for number, (name, values) in enumerate(probability.groupby(sets)):
-        colour, text = colours.get(name, COLOURS[number % len(COLOURS)]), f"{name_label(name)} ({len(values):,})"
+        colour, text = colours.get(name, nth_colour(number)), f"{name_label(name)} ({len(values):,})"
         axes.stairs(np.histogram(values, bins)[0] / len(values), bins, color=colour, linewidth=1.5, label=text)
     axes.legend(frameon=False, fontsize=9, loc="upper center")
     tidy(axes, xlabel=_PROBABILITY, ylabel="share of the set's genes")
@@ -109,7 +119,7 @@ def plot_reliability(fit: xr.DataTree) -> Figure:
 
 def plot_shuffles(fit: xr.DataTree) -> Figure:
     """The held-out AUC with the real labels, beside those with shuffled ones."""
-    if "controls" not in fit.children or "shuffled_auc" not in fit["controls"]:
+    if not was_shuffled(fit):
         raise InputError("This fit holds no shuffles of its labels. `analyze` with `labels=` makes one that does.")
     figure = new_figure(5.5, 2.2)
     axes = figure.subplots()

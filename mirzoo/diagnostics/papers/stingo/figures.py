@@ -4,27 +4,23 @@ from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
 from mirzoo.diagnostics.papers.stingo.over_time import effects_by_time
-from mirzoo.diagnostics.papers.stingo.selection import (
-    CUTOFF,
-    EFFECT_CUTOFF,
-    r_squared,
-    require_regression,
-    require_several,
-    selected,
-)
+from mirzoo.diagnostics.papers.stingo.regression import require_regression
+from mirzoo.diagnostics.papers.stingo.selection import CUTOFF, EFFECT_CUTOFF, r_squared, require_several, selected
 from mirzoo.diagnostics.plots.style import (
     BLUE,
-    COLOURS,
     GREY,
     LIGHT_GREY,
     ORANGE,
     NothingToPlotError,
     name_label,
     new_figure,
+    nth_colour,
+    panel_grid,
     tidy,
 )
 from mirzoo.diagnostics.tables.calls import best
@@ -42,7 +38,7 @@ def plot_r_squared(fits: Fits) -> Figure:
     figure = new_figure(5.6, 2.9)
     by_cutoff, by_size = figure.subplots(1, 2, sharey=True)
     for position, (name, fit) in enumerate(_named(fits).items()):
-        table, line = r_squared(fit), {"color": COLOURS[position % len(COLOURS)], "marker": ".", "markersize": 4}
+        table, line = r_squared(fit), {"color": nth_colour(position), "marker": ".", "markersize": 4}
         by_cutoff.plot(table["cutoff"], table["r_squared"], label=name_label(name), **line)
         by_size.plot(table["pairs"], table["r_squared"], **line)
     tidy(by_cutoff, xlabel="cutoff on the probability", ylabel="R²", xlim=(1, 0), ylim=(0, None))
@@ -85,7 +81,7 @@ def plot_source_weights(fits: Fits) -> Figure:
         for position, (name, tau) in enumerate(weights.items()):
             if source in tau["source"] and np.ptp(values := tau.sel(source=source).to_numpy().ravel()) > 0:
                 grid = np.linspace(values.min(), values.max(), 100)
-                colour = COLOURS[position % len(COLOURS)]
+                colour = nth_colour(position)
                 axes.plot(grid, gaussian_kde(values)(grid), color=colour, label=name_label(name))
         tidy(axes, title=name_label(source, 22), yticks=[], ylim=(0, None))
     figure.supxlabel("log odds added by the source's top score", fontsize=10)
@@ -148,11 +144,6 @@ def _legend(figure: Figure, fits: Fits) -> None:
         figure.legend(list(lines), labels, frameon=False, fontsize=8, loc="outside upper center", ncols=4)
 
 
-def _grid(count: int, row_height: float) -> tuple[Figure, np.ndarray]:
-    n_rows = -(-count // _ABREAST)
-    figure = new_figure(5.6, 0.6 + row_height * n_rows)
-    panels = figure.subplots(n_rows, min(count, _ABREAST), squeeze=False).ravel()
-    for position, axes in enumerate(panels):
-        axes.set_visible(position < count)
-        axes.tick_params(labelsize=8)
-    return figure, panels[:count]
+def _grid(count: int, row_height: float) -> tuple[Figure, list[Axes]]:
+    figure = new_figure(5.6, 0.6 + row_height * -(-count // _ABREAST))
+    return figure, panel_grid(figure, count, _ABREAST)

@@ -3,13 +3,8 @@
 import xarray as xr
 
 from mirzoo.diagnostics.papers.stingo import figures
-from mirzoo.diagnostics.papers.stingo.selection import (
-    EFFECT_CUTOFF,
-    network_sizes,
-    r_squared,
-    regression_in,
-    sign_check,
-)
+from mirzoo.diagnostics.papers.stingo.regression import regression_in
+from mirzoo.diagnostics.papers.stingo.selection import EFFECT_CUTOFF, network_sizes, r_squared, sign_check
 from mirzoo.diagnostics.plots.panel import Panel
 
 _CUTOFFS = (0.9, 0.8, 0.5, 0.2, EFFECT_CUTOFF)

@@ -1,7 +1,6 @@
 """The network that a cutoff on the probabilities selects, and how well it explains the genes."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,60 +8,14 @@ import xarray as xr
 from scipy.sparse import csr_array
 from scipy.special import expit
 
+from mirzoo.diagnostics.papers.stingo.regression import require_regression
 from mirzoo.diagnostics.tables.contents import posterior_mean
 from mirzoo.diagnostics.tables.edges import edges
-from mirzoo.diagnostics.tables.profiles import removed_directions
 from mirzoo.errors import InputError
 
 # The paper's cutoffs: for the network, for estimated effects, and for changes with time.
 CUTOFF, EFFECT_CUTOFF, CHANGE_CUTOFF = 0.8, 0.15, 0.1
 _CUTOFFS = np.round(np.arange(0.95, 0.04, -0.05), 2)
-
-
-class Regression(NamedTuple):
-    """The tables as the model saw them, less any covariates."""
-
-    y: np.ndarray  # gene × sample
-    x: list[np.ndarray]  # miRNA × sample: for all samples, then for each later time
-    gene: np.ndarray  # of each edge
-    mirna: np.ndarray
-
-
-def regression_in(fit: xr.DataTree) -> Regression | None:
-    """None unless the fit is of a regression of each gene on its miRNAs, with an indicator and an effect a pair."""
-    if not {"complete", "observed_data", "edges"} <= set(fit.children) or "probability" not in fit["edges"]:
-        return None
-    data, observed, effect = fit["constant_data"], fit["observed_data"].data_vars, fit["complete"].get("effect")
-    if effect is None or effect.dims[2:] != ("edge",) or list(observed) != ["mrna"]:
-        return None
-    if set(observed["mrna"].dims) != {"gene", "sample"} or observed["mrna"].dtype.kind != "f":
-        return None
-    y = observed["mrna"].transpose("gene", "sample").to_numpy()
-    genes, mirnas = (_preparations(data[name].to_numpy()) for name in ("mrna_expression", "mirna_expression"))
-    x = next((table for candidate, table in zip(genes, mirnas, strict=True) if np.allclose(candidate, y)), None)
-    if x is None:
-        return None
-    tables = [y, x]
-    if "later" in fit.children:
-        if not {"at_time", "later_centring"} <= set(data.data_vars):
-            return None
-        later = x * data["at_time"].to_numpy()[1:, None]
-        tables += list(later - data["later_centring"].item() * later.mean(axis=2, keepdims=True))
-    if (directions := removed_directions(fit)) is not None:
-        tables = [table - table @ directions @ directions.T for table in tables]
-    return Regression(tables[0], tables[1:], data["edge_gene"].to_numpy(), data["edge_mirna"].to_numpy())
-
-
-def _preparations(table: np.ndarray) -> list[np.ndarray]:
-    centred = table - table.mean(axis=1, keepdims=True)
-    return [centred, centred / centred.std(axis=1, keepdims=True), table]
-
-
-def require_regression(fit: xr.DataTree) -> Regression:
-    found = regression_in(fit) if isinstance(fit, xr.DataTree) else None
-    if found is None:
-        raise InputError("This analysis needs a sampled fit of `mirzoo.models.stingo`, or of an edited copy of it.")
-    return found
 
 
 def checked_cutoffs(cutoffs: float | Iterable[float]) -> list[float]:
@@ -122,13 +75,13 @@ def r_squared(
     if "later" in fit.children:
         slopes = np.vstack([slopes, fit["later"]["effect"].to_numpy() - effect])
         kept = np.vstack([kept, fit["later"]["change_probability"].to_numpy() >= change_cutoff])
-    means, rows = np.nan_to_num(probability * slopes), []
+    means, total, rows = np.nan_to_num(probability * slopes), np.vdot(y, y), []
     for cutoff in checked_cutoffs(cutoffs):
         terms, residual = kept & (probability >= cutoff), y
         for table, values, chosen in zip(x, means, terms, strict=True):
             matrix = csr_array((values[chosen], (gene[chosen], mirna[chosen])), shape=(len(y), len(table)))
             residual = residual - matrix @ table
-        rows.append((cutoff, terms[0].sum(), terms[1:].sum(), 1 - np.sum(residual**2) / np.sum(y**2)))
+        rows.append((cutoff, terms[0].sum(), terms[1:].sum(), 1 - np.vdot(residual, residual) / total))
     table = pd.DataFrame(rows, columns=["cutoff", "pairs", "changes", "r_squared"])
     return table if "later" in fit.children else table.drop(columns="changes")
 
