@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import mirzoo as mz
-from mirzoo.inference.engines import network as engine
+from mirzoo.inference.engines.network import gibbs as engine
 from tests.networks import conjugate, exact_posterior, falling_only, largest_error, tiny_study
 
 QUIET = {"seed": 1, "chains": 1, "tune": 100, "keep": 5, "progress": False}

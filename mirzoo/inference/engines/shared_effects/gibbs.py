@@ -1,33 +1,57 @@
-"""One chain of the Gibbs sampler."""
+"""Gibbs sampling of a regression with shared effects."""
 
 import numpy as np
 
+from mirzoo.errors import UnsupportedModelError
 from mirzoo.inference.engines.base import Draw, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves
-from mirzoo.inference.engines.shared_effects import moves
 from mirzoo.inference.engines.shared_effects.conditionals import GeneNoise, SampleSums, association
+from mirzoo.inference.engines.shared_effects.engine import SharedEffectsEngine
 from mirzoo.inference.engines.shared_effects.form import Form, Reader
-from mirzoo.inference.graph.model_graph import Point
+from mirzoo.inference.engines.shared_effects.moves import (
+    EffectProposals,
+    RateAgainstEffects,
+    ScalarMove,
+    ScalingAgainstEffects,
+)
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.kernels import shared_effects as kernels
 
+_MOST_VISITS = 100_000_000  # draws × edges a chain
 _LEVEL_PARAMETERS = "level_weight", "baseline_sd_squared"
 
 
-class Gibbs(Sampler):
+class SharedEffectsGibbs(SharedEffectsEngine):
+    name = "gibbs"
+    description = "Gibbs sampling"
+    tune = 300
+    first_draws = 500
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        if "alpha" in self.form.flat:
+            raise UnsupportedModelError("'alpha' has a flat prior, which leaves no proper posterior to sample")
+        self.blocks = ContinuousBlocks(graph, self.form.others, [])
+        # Small, weak data need long runs. A large study's chains differ by local modes, which no long run cures.
+        self.most_draws = int(np.clip(_MOST_VISITS // graph.n_edges, 2000, 10_000))
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _SharedEffectsSampler(self.form, self.blocks, rng, tune)
+
+
+class _SharedEffectsSampler(Sampler):
     """The edges and effects move with the genes' levels integrated out, so those are drawn straight afterwards."""
 
     def __init__(self, form: Form, blocks: ContinuousBlocks, rng: np.random.Generator, tune: int) -> None:
         self._form, self._read, self._rng = form, Reader(form), rng
-        self._proposals = moves.EffectProposals(form, rng, tune)
-        self._trade_rate = moves.RateAgainstEffects(form, rng, tune)
-        self._trade_scaling = moves.ScalingAgainstEffects(form, rng, tune)
+        self._proposals = EffectProposals(form, rng, tune)
+        self._trade_rate = RateAgainstEffects(form, rng, tune)
+        self._trade_scaling = ScalingAgainstEffects(form, rng, tune)
         self._move_others = ContinuousMoves(blocks, rng, tune)
         self._slope = form.graph.per_edge("slope") if "slope" in form.graph.structure.value else None
         self._pi_index, self._space = form.pi_index, np.empty((4, np.diff(form.edges.first_of_mirna).max()))
         self._informed = {name for name in form.own if form.has_child(name)}
-        self._level_moves = [
-            moves.ScalarMove(form, rng, tune, name) for name in _LEVEL_PARAMETERS if name in self._informed
-        ]
+        self._level_moves = [ScalarMove(form, rng, tune, name) for name in _LEVEL_PARAMETERS if name in self._informed]
 
     def start(self, point: Point) -> Point:
         """Random edges and effects, in noise as wide as the data, so that they settle gradually."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mirzoo.inference.engines.walks.conditionals import Conditionals
+from mirzoo.inference.kernels.walks import BLOCK, scan_effects, scan_levels
 
 type Noise = Callable[[tuple[int, ...]], np.ndarray]  # standard normals to draw with, or zeros to find the mean
 
@@ -16,9 +17,7 @@ class Collapsed:
     """
 
     def __init__(self, state: Conditionals, noise: Noise) -> None:
-        from mirzoo.inference.kernels import walks  # imports numba
-
-        self._state, self._noise, self._kernels = state, noise, walks
+        self._state, self._noise = state, noise
         anchor, linear = state.anchor("gene")
         root = np.sqrt(anchor)[:, None]
         stiffness, vectors = np.linalg.eigh(state.steps["gene"].walk / root / root.T)
@@ -31,14 +30,12 @@ class Collapsed:
 
     def _scan(self, effect: np.ndarray, residual: np.ndarray, *arguments: np.ndarray | float) -> np.ndarray:
         graph, effect = self._state.form.graph, effect.copy()
-        self._kernels.scan_effects(
-            effect, residual, self._weight, self._level, graph.first_edge, graph.edge_mirna, *arguments
-        )
+        scan_effects(effect, residual, self._weight, self._level, graph.first_edge, graph.edge_mirna, *arguments)
         return effect
 
     def move_effects(self, precision: np.ndarray, linear: np.ndarray, cut: float = 0.0, overshoot: float = 0.0) -> None:
         """Under a normal prior. `cut`, from 0 to 1, says where the effects of a gene with many are cut into blocks."""
-        value, noise, offset = self._state.value, self._noise(precision.shape), int(cut * self._kernels.BLOCK)
+        value, noise, offset = self._state.value, self._noise(precision.shape), int(cut * BLOCK)
         value["effect"] = self._scan(value["effect"], self._residual, precision, linear, noise, offset, overshoot)
 
     def responses(self, precision: np.ndarray) -> np.ndarray:
@@ -71,7 +68,7 @@ class Collapsed:
         state, basis, level, residual = self._state, self._basis, self._level, self._residual
         form, steps, scale = state.form, state.steps["mirna"], state.value["mirna_precision"]
         anchor, linear = state.anchor("mirna")
-        self._kernels.scan_levels(
+        scan_levels(
             *(level, residual, self._weight),
             *(form.first_of_mirna, form.gene_by_mirna, state.value["effect"][form.by_mirna]),
             *(scale, basis.T @ steps.walk @ basis, basis.T * anchor @ basis, np.outer(doubt, self._stiffness)),

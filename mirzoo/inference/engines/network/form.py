@@ -1,6 +1,6 @@
 """Reads an acyclic network of normal regressions from a model, and refuses a model that is not one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pymc as pm
@@ -20,7 +20,7 @@ _ENDS = ("edge_mirna", "link_regulator", "protein_mrna", "edge_target", "link_ta
 NEEDED = (RANK, LIKELIHOOD, *INDICATORS, *SIGNS, *_ENDS, "noise", "feature_unit", "feature_sd")
 
 
-class NetworkForm:
+class Form:
     """The arcs are the model's edges, then its links, then each protein's arc from its own mRNA.
 
     `integrated` are the coefficients with normal priors. `drawn` are all the variables that have exact updates; the
@@ -51,7 +51,7 @@ class NetworkForm:
         if GAP in structure.value:
             self.gap_feature, self.gap_direction = graph.values("missing_feature", "missing_direction")({})
         self._to_features = sparse.eye_array(len(self.y), format="csc")[:, self.gap_feature]
-        self.check_density()
+        self.compare_with_model()
 
     def _check_structure(self) -> None:
         structure = self.graph.structure
@@ -147,8 +147,8 @@ class NetworkForm:
         weights = np.concatenate([np.ones(len(diagonal)), -self.coefficients(point)[on]])
         return sparse.csc_array((weights / self.noise(point)[rows], (rows, columns)))
 
-    def check_density(self, *reached: Point) -> None:
-        points = [self.graph.example, *reached] if reached else None
+    def compare_with_model(self, points: Sequence[Point] | None = None) -> None:
+        """Refuse unless the form's densities are the model's, at random points or these."""
         checks: dict[str, tuple[Callable[[Point], float], list[str]]] = {
             "a linear network with normal noise": (self._log_likelihood, [LIKELIHOOD]),
             "independent edges that run from lower ranks to higher": (self._log_prior, list(INDICATORS)),

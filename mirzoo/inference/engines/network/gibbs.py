@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves
-from mirzoo.inference.engines.network_form import (
+from mirzoo.inference.engines.network.form import (
     GAP,
     INDICATORS,
     LIKELIHOOD,
@@ -16,7 +16,7 @@ from mirzoo.inference.engines.network_form import (
     RANK,
     SIGNS,
     VARIANCE,
-    NetworkForm,
+    Form,
 )
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.kernels import network as kernel
@@ -37,7 +37,7 @@ class Network(Engine):
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
-        self.form = form = NetworkForm(graph)
+        self.form = form = Form(graph)
         graph.has_certain_edges = True  # the order rules edges out, even if the example's happens not to
         structure = graph.structure
         # Coefficients that only their prior bears on while their arc is absent.
@@ -60,7 +60,7 @@ class Network(Engine):
         return self._samplers[-1]
 
     def confirm(self, point: Point) -> None:
-        self.form.check_density(point)
+        self.form.compare_with_model([self.graph.example, point])
 
     def groups(self) -> dict[str, xr.Dataset]:
         """`links`: the probability of each edge from a protein, and its effect if it is there."""
@@ -166,7 +166,7 @@ class _NetworkSampler(Sampler):
         return point | {name: np.where(present[parts[name]], point[name], fresh[name]) for name in fresh}
 
 
-def _gaps_by_feature(form: NetworkForm) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+def _gaps_by_feature(form: Form) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """Each feature that has missing values: which they are, their directions, and those directions' inverse."""
     for feature in np.unique(form.gap_feature):
         gaps = np.flatnonzero(form.gap_feature == feature)

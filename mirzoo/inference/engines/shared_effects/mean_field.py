@@ -10,9 +10,11 @@ from scipy.special import log_expit
 
 from mirzoo.errors import UnsupportedModelError, examples
 from mirzoo.inference.engines.shared_effects.conditionals import GeneNoise, SampleSums, association
+from mirzoo.inference.engines.shared_effects.engine import SharedEffectsEngine
 from mirzoo.inference.engines.shared_effects.form import Form, Reader
 from mirzoo.inference.engines.shared_effects.frozen import Frozen, mean_field_terms
-from mirzoo.inference.engines.variational import Approximation
+from mirzoo.inference.engines.variational import Approximation, Variational
+from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.kernels import shared_effects as kernels
 from mirzoo.parallel import stop_requested
 
@@ -21,6 +23,17 @@ _FIRST_EFFECT = 0.05  # the paper's
 _PI_MARGIN, _DRIFTED_PI = 1e-6, 0.9
 _SHUFFLES = 20
 _AT_MODE = ("pi", "alpha", "background", "noise_squared", "baseline_sd_squared")
+
+
+class SharedEffectsVariational(SharedEffectsEngine, Variational):
+    description = "variational EM"
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        self._mean_field = MeanField(self.form)
+
+    def approximate(self) -> Approximation:
+        return self._mean_field.fit()
 
 
 class MeanField:
@@ -44,10 +57,7 @@ class MeanField:
         self.scaling_variance = np.zeros(form.n_samples)
         if "scaling" in form.own:
             mean, sd = self._read.prior("scaling", self.point)
-            self.point["scaling"], self.scaling_variance = (
-                mean + self.scaling_variance,
-                sd**2 + self.scaling_variance,
-            )
+            self.point["scaling"], self.scaling_variance = np.full(form.n_samples, mean), np.full(form.n_samples, sd**2)
         self.log_odds = self._read.log_odds(self.point)
         self.probability = np.exp(log_expit(self.log_odds))
         self._levels = np.zeros((graph.n_genes, len(form.directions)))

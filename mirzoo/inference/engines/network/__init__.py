@@ -1,0 +1,5 @@
+"""The engine for acyclic networks of normal regressions."""
+
+from mirzoo.inference.engines.network.gibbs import Network
+
+__all__ = ["Network"]
