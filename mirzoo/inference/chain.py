@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from mirzoo.inference.engines.base import Draw, Engine
-from mirzoo.inference.graph.lowering import sigmoid
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.later_effects import LaterEffects
 from mirzoo.inference.running import BatchMeans, Thinned, compact
@@ -69,7 +68,7 @@ class Chain:
         self._summarised = [*storage.traced, *storage.wide]
         self._values = graph.values(*self._summarised)
         self._slope = graph.per_edge("slope") if storage.slope_varies else None
-        self._prior_log_odds = graph.prior_log_odds_function() if graph.indicator else None
+        self._prior_odds = graph.prior_odds_function() if graph.indicator else None
         self._prior: tuple[np.ndarray | None, np.ndarray] = None, np.zeros(0)
 
         self.n_draws = 0
@@ -126,7 +125,7 @@ class Chain:
 
         if indicator and draw.probability is not None:
             self.trace["n_active"].append((draw.probability if self._engine.sums_out else point[indicator]).sum())
-            self._record_probability(draw.probability, draw.complement, point)
+            self._record_probability(draw.probability, draw.complement, draw.prior_odds, point)
         if self.later:
             self.later.add(self._sampler.complete(point, self._record_rng) if self._engine.sums_out else point)
         if draw.slope_moments is not None:
@@ -139,15 +138,16 @@ class Chain:
             by_state = indicator and draw.probability is not None and not exact_weight
             self._record_slope(point[indicator] if indicator and by_state else draw.probability, slope, slope**2)
 
-    def _record_probability(self, probability: np.ndarray, complement: np.ndarray | None, point: Point) -> None:
-        assert self._prior_log_odds is not None
+    def _record_probability(
+        self, probability: np.ndarray, complement: np.ndarray | None, odds: np.ndarray | None, point: Point
+    ) -> None:
+        assert self._prior_odds is not None
         self.sums["probability"] += probability
         self.sums["complement"] += 1 - probability if complement is None else complement
         self.batches.add(probability)
-        [log_odds] = self._prior_log_odds(point)
-        if log_odds is not self._prior[0]:
-            with np.errstate(over="ignore"):
-                self._prior = log_odds, sigmoid(log_odds)
+        odds = self._prior_odds(point)[0] if odds is None else odds
+        if odds is not self._prior[0]:
+            self._prior = odds, odds / (1 + odds)
         self.sums["prior"] += self._prior[1]
 
     def _record_slope(self, weight: np.ndarray | None, mean: np.ndarray, mean_square: np.ndarray) -> None:

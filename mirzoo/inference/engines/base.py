@@ -1,6 +1,7 @@
 """What `fit` asks of an engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -17,9 +18,10 @@ class Draw:
     point: Point
     probability: np.ndarray | None = None  # None if the model has no indicators
     complement: np.ndarray | None = None  # 1 - probability, where the engine knows it more precisely
-    slope_moments: tuple[np.ndarray, np.ndarray] | None = None  # mean and mean square, given that the edge is active
+    slope_moments: Iterable[np.ndarray] | None = None  # mean and mean square, given that the edge is active
     stats: dict[str, float] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # added to the edge table, or put in place of its own
+    prior_odds: np.ndarray | None = None  # where the engine has them at hand
 
 
 class Sampler(ABC):

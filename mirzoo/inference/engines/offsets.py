@@ -71,9 +71,8 @@ class _Terms(NamedTuple):
 
     def design(self) -> kernel.Design:
         whole = self.regressors.design
-        first_edge, mirna = np.searchsorted(self.edges, whole.first_edge), whole.mirna[self.edges]
-        totals = kernel.total_affinity(first_edge, mirna, whole.affinity)
-        return whole._replace(first_edge=first_edge, mirna=mirna, total_affinity=totals)
+        part = whole._replace(first_edge=np.searchsorted(self.edges, whole.first_edge), mirna=whole.mirna[self.edges])
+        return part._replace(total_affinity=kernel.total_affinity(part))
 
     def mean(self) -> np.ndarray:
         """What they add to the gene × sample table."""
@@ -157,7 +156,7 @@ class OffsetInputs(RegressionInputs):
     def _offset_prior(self, point: Point, row: int, edges: np.ndarray) -> kernel.PriorTerms:
         slab, odds = self._offset_slab, self._switch_prior(point)[0][row, edges]
         formula, stand_in = slab.formula(point, (row, edges)), slab.stand_in[row, edges]
-        return kernel.PriorTerms(odds, slab.kind, formula, stand_in, self._sd(point), _CONSTANT, False)
+        return kernel.PriorTerms(odds, slab.kind, formula, stand_in, self._sd(point), _CONSTANT, 0.0)
 
     def _offset_densities(self, offsets: list[_Terms], point: Point, noise: np.ndarray) -> np.ndarray:
         """Each gene's log prior of its offsets against having none: their regression's density without any sample."""

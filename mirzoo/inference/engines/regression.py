@@ -146,12 +146,9 @@ class Regression:
         regressors = read_regressors(graph, lambda active: tables(graph.example | unit | {self.indicator: active})[1])
         gram = regressors @ regressors.T
         np.fill_diagonal(gram, np.maximum(np.diag(gram), 1e-14))  # covariates may leave nothing of a miRNA
-        lengths = np.sqrt(np.diag(gram))
-        affinity = np.maximum(gram / np.outer(lengths, lengths), 0) ** 2 + 0.01
-        np.fill_diagonal(affinity, 0)
-        totals = kernel.total_affinity(graph.first_edge, graph.edge_mirna, affinity)
-        design = kernel.Design(graph.first_edge, graph.edge_mirna, gram, affinity, totals, regressors.shape[1])
-        return Regressors(design, regressors)
+        inverse_length, n_samples = np.diag(gram) ** -0.5, regressors.shape[1]
+        design = kernel.Design(graph.first_edge, graph.edge_mirna, gram, inverse_length, np.zeros(0), n_samples)
+        return Regressors(design._replace(total_affinity=kernel.total_affinity(design)), regressors)
 
     def _read_slope(self) -> np.ndarray | None:
         """`slope` divided by the effect, if that is a constant."""
@@ -185,7 +182,7 @@ class Regression:
             if here is not previous:
                 previous, our_start, [start] = here, inputs.gene_densities(here), model_density(here)
                 # The sweep subtracts sums of squares, so its rounding error grows with the density of having no edge.
-                [empty] = model_density(here | {self.indicator: 0 * here[self.indicator]})
+                empty = inputs.gene_densities(here | {self.indicator: 0 * here[self.indicator]})
             moved = here | {name: there[name] for name in self.own}
             our_end, [end] = inputs.gene_densities(moved), model_density(moved)
             usable = np.isfinite(start) & np.isfinite(end)
@@ -236,7 +233,7 @@ class RegressionInputs:
         graph, structure = regression.graph, regression.graph.structure
         effect, noise = regression.effect, regression.noise
         self._tables = regression.tables()
-        self._odds = graph.function("prior odds", lambda: [pt.exp(pt.minimum(graph.prior_log_odds(), LOG_ODDS_LIMIT))])
+        self.prior_odds, self.is_settling = graph.prior_odds_function(), False
 
         def noise_prior() -> Variable:
             return structure.terms[noise] if noise else pt.constant(0.0)
@@ -265,9 +262,11 @@ class RegressionInputs:
         return regression.fixed_response or regression.response_of(*self._tables(point | regression.no_edges))
 
     def prior(self, point: Point) -> kernel.PriorTerms:
-        slab, odds = self._slab, np.require(self._odds(point)[0], float, ("C", "W"))
+        slab, odds = self._slab, np.require(self.prior_odds(point)[0], float, ("C", "W"))
         formulas = slab.formula(point), slab.stand_in, self._sd(point), self._noise(point)
-        return kernel.PriorTerms(odds, slab.kind, *formulas, bool(self._regression.noise))
+        # A few posterior sds, once the noise has come from its start, which may be hundreds of them away.
+        window = 8.0 if self.is_settling else 8 / np.sqrt(self._regressors.design.n_samples)
+        return kernel.PriorTerms(odds, slab.kind, *formulas, window if self._regression.noise else 0.0)
 
     def state(self, point: Point) -> kernel.State:
         regression = self._regression

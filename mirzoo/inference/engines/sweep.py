@@ -8,7 +8,7 @@ from mirzoo.inference.engines.offsets import RegressionWithOffsets
 from mirzoo.inference.engines.regression import Regression
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
-_STEPS_BETWEEN_ADAPTING = 20
+_STEPS_BETWEEN_ADAPTING, _SETTLING_STEPS = 20, 8
 
 
 class Sweep(Engine):
@@ -25,6 +25,8 @@ class Sweep(Engine):
         regression.compare_with_model()
         self.blocks = ContinuousBlocks(graph, others, regression.dropped)
         self.integrates_out = regression.dropped
+        unit = regression.slope_per_effect
+        self.slope_units = None if unit is None else np.array([unit, unit**2])  # for the effect's two moments
 
     def confirm(self, point: Point) -> None:
         self.regression.compare_with_model([(point, self.graph.example)])
@@ -36,18 +38,20 @@ class Sweep(Engine):
 class _SweepSampler(Sampler):
     def __init__(self, engine: Sweep, rng: np.random.Generator, tune: int) -> None:
         self._rng, self._tune, self._steps = rng, tune, 0
-        self._inputs, self._slope_per_effect = engine.regression.inputs(), engine.regression.slope_per_effect
+        self._inputs, self._slope_units = engine.regression.inputs(), engine.slope_units
         self._move_others = ContinuousMoves(engine.blocks, rng, tune)
         self._redraw = InactiveDraws(engine.graph, engine.regression.dropped)
 
     def step(self, point: Point) -> Draw:
         if self._steps <= self._tune and self._steps % _STEPS_BETWEEN_ADAPTING == 0:
             self._inputs.adapt(point, self._rng)
+        self._inputs.is_settling = self._steps < _SETTLING_STEPS
         self._steps += 1
-        point, (probability, complement, mean, mean_square), acceptance = self._inputs.sweep(point, self._rng)
-        unit = self._slope_per_effect
-        moments = None if unit is None else (unit * mean, unit * unit * mean_square)
-        return Draw(self._move_others(point), probability, complement, moments, {"slab_acceptance": acceptance})
+        [prior_odds] = self._inputs.prior_odds(point)
+        point, summary, acceptance = self._inputs.sweep(point, self._rng)
+        moments = None if self._slope_units is None else np.multiply(summary[2:], self._slope_units, out=summary[2:])
+        stats = {"slab_acceptance": acceptance}
+        return Draw(self._move_others(point), summary[0], summary[1], moments, stats, prior_odds=prior_odds)
 
     def complete(self, point: Point, rng: np.random.Generator) -> Point:
         return self._redraw(point, rng)

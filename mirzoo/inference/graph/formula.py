@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import reduce
-from operator import or_
+from operator import is_, or_
 
 import numpy as np
 import pytensor.scalar as ps
@@ -112,10 +112,13 @@ class FormulaReader:
         self._code = np.array(text.code, dtype=np.int64).reshape(-1, 6)
         self._constants = graph.function(("formula constants", key), lambda: [*text.scalars.values(), *text.rows])
         self._any_arguments = {name: graph.example[name] for name in arguments}  # constants read only their shapes
+        self._last: tuple[list[np.ndarray], Formula] | None = None
 
     def __call__(self, point: Point, part: tuple[int, np.ndarray] | None = None) -> Formula:
         """The formula at a point: for a vector of values, or for the `part` (row, columns) of a matrix."""
         values = self._constants(point | self._any_arguments)
+        if part is None and self._last and all(map(is_, values, self._last[0])):
+            return self._last[1]
         scalars, rows = values[: len(self._text.scalars)], values[len(self._text.scalars) :]
         registers = np.full(self._text.n_registers, np.nan)
         registers[list(self._text.scalars)] = [value.item() for value in scalars]
@@ -124,4 +127,6 @@ class FormulaReader:
         table = np.empty((len(rows), self._shape[0] if part is None else len(part[1])))
         for position, row in enumerate(rows):
             table[position] = row.ravel() if part is None else np.broadcast_to(row, self._shape)[part]
-        return Formula(self._code, registers, table, self._text.result)
+        formula = Formula(self._code, registers, table, self._text.result)
+        self._last = (values, formula) if part is None else None
+        return formula

@@ -19,7 +19,7 @@ from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.math import Dot, Max, Sum
-from pytensor.tensor.random.basic import CategoricalRV
+from pytensor.tensor.random.basic import CategoricalRV, ExponentialRV
 from pytensor.tensor.shape import Shape
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 
@@ -83,6 +83,8 @@ def lower(node: Apply) -> Callable[..., Any]:
         return _scatter_add
     if isinstance(op, CategoricalRV):
         return _categorical
+    if isinstance(op, ExponentialRV):
+        return _exponential
     return _perform(node)
 
 
@@ -132,6 +134,10 @@ def _categorical(rng: np.random.Generator, size: np.ndarray | None, p: np.ndarra
         rng,
         sum((bound <= uniform for bound in np.moveaxis(p.cumsum(axis=-1), -1, 0)[:-1]), np.zeros(uniform.shape, int)),
     ]
+
+
+def _exponential(rng: np.random.Generator, size: np.ndarray | None, scale: np.ndarray) -> list[Any]:
+    return [rng, np.asarray(rng.standard_exponential(scale.shape if size is None else tuple(size)) * scale)]
 
 
 def _elementwise(node: Apply) -> Callable[..., Any] | None:

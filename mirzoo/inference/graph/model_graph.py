@@ -152,6 +152,9 @@ class ModelGraph:
     def prior_log_odds_function(self) -> Function:
         return self.function("prior log odds", lambda: [self.prior_log_odds()])
 
+    def prior_odds_function(self) -> Function:
+        return self.function("prior odds", lambda: [pt.exp(pt.minimum(self.prior_log_odds(), LOG_ODDS_LIMIT))])
+
     @cached_property
     def has_certain_edges(self) -> bool:
         """Whether the prior rules any edge in or out."""
@@ -187,7 +190,9 @@ class ModelGraph:
     @cached_property
     def example(self) -> Point:
         """A fixed point of positive density."""
-        return self.random_point(np.random.default_rng(0))
+        point = self.random_point(np.random.default_rng(0))
+        self.check_parameters(point)
+        return point
 
     def known_mode(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The mode and its spread, as `laplace` gives them, for a model that has its own way to find them."""
@@ -210,7 +215,6 @@ class ModelGraph:
             names = tuple(self.structure.terms)
             bad = [name for name, term in zip(names, self.terms(*names)(point), strict=True) if not _finite(term)]
             if not bad:
-                self.check_parameters(point)
                 return point
         self.check_parameters(point)
         raise InputError(

@@ -20,12 +20,17 @@ _PROBE = 1e-4
 _LEAST_CURVATURE = 1e-2
 
 
+def _steps_needed(step: np.ndarray) -> int:
+    return min(max(round(_TRAJECTORY / np.median(step)), 1), _MOST_STEPS)
+
+
 class Hamiltonian:
     """One chain's tuned state. `group` gives each element's group, counted from 0."""
 
     def __init__(self, group: np.ndarray, n_groups: int, tune: int) -> None:
         self._group, self._n_groups, self._tune, self._moves = group, n_groups, tune, 0
         self._step = np.full(n_groups, 0.5)
+        self._n_steps = _steps_needed(self._step)
         self._dense = n_groups == 1 and len(group) <= _DENSE_UP_TO
         self._curvature = np.eye(len(group)) if self._dense else np.ones(len(group))
         self._scale = self._curvature.copy()  # position = scale × a standard normal
@@ -41,11 +46,12 @@ class Hamiltonian:
             if self._moves <= 0.8 * self._tune:
                 self._learn_curvature(position, gradient, density, mask, rng)
             proposal, log_ratio = self._trajectory(position, start, gradient, density, mask, rng)
-            chance = np.exp(np.minimum(np.nan_to_num(log_ratio, nan=-np.inf, posinf=-np.inf), 0))
+            chance = np.where(log_ratio < np.inf, np.exp(np.minimum(log_ratio, 0)), 0)
         self._moves += 1
         if self._moves <= self._tune:
             gain = 1.0 if self._moves < 0.5 * self._tune else 0.15
             self._step = np.clip(self._step * np.exp(gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, _LARGEST_STEP)
+            self._n_steps = _steps_needed(self._step)
         return np.where((rng.random(self._n_groups) < chance)[self._group], proposal, position)
 
     def _trajectory(
@@ -57,17 +63,18 @@ class Hamiltonian:
         mask: np.ndarray,
         rng: np.random.Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
-        n_steps = int(np.clip(round(_TRAJECTORY / np.median(self._step)), 1, _MOST_STEPS))
         # An occasional short step frees a state that is stiffer than any seen while tuning.
         jitter = rng.uniform(0.7, 1.15, self._n_groups) * np.where(rng.random(self._n_groups) < 0.1, 0.2, 1)
         step = (self._step * jitter)[self._group] * mask
         momentum = rng.standard_normal(len(position)) * mask
         before = start - self._kinetic(momentum)
-        for _ in range(n_steps):
-            momentum = momentum + 0.5 * step * self._scaled(gradient, mask)
+        half_kick = 0.5 * step * self._scaled(gradient, mask)
+        for _ in range(self._n_steps):
+            momentum = momentum + half_kick
             position = position + self._scaled(step * momentum, mask)
             value, gradient = density(position)
-            momentum = momentum + 0.5 * step * self._scaled(gradient, mask)
+            half_kick = 0.5 * step * self._scaled(gradient, mask)
+            momentum = momentum + half_kick
         return position, value - self._kinetic(momentum) - before
 
     def _scaled(self, vector: np.ndarray, mask: np.ndarray) -> np.ndarray:

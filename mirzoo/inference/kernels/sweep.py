@@ -43,7 +43,7 @@ class Design(NamedTuple):
     first_edge: np.ndarray  # gene g has edges first_edge[g] to first_edge[g + 1]
     mirna: np.ndarray  # of each edge
     gram: np.ndarray  # miRNA × miRNA
-    affinity: np.ndarray  # miRNA × miRNA: how readily an effect is offered to another miRNA
+    inverse_length: np.ndarray  # of each miRNA's regressor
     total_affinity: np.ndarray  # of each edge, over its gene's candidates
     n_samples: int
 
@@ -60,7 +60,7 @@ class PriorTerms(NamedTuple):
     stand_in: np.ndarray  # of each edge: the scale of the stand-in slab
     sd: Formula
     noise: Formula  # log density
-    noise_is_free: bool
+    noise_window: float  # the width of a slice step in its logarithm; 0 if there is no such variable
 
 
 class State(NamedTuple):
@@ -71,7 +71,6 @@ class State(NamedTuple):
 
 class Work(NamedTuple):
     left: np.ndarray  # of each edge: its regressor times its gene's residual
-    inverse_length: np.ndarray  # of each miRNA's regressor
     noise_density: np.ndarray  # for the gene in hand, by its count of edges; NaN until it is needed
     noise_odds: np.ndarray  # likewise
 
@@ -278,9 +277,9 @@ def _visit_exactly(
         old = state.effect[edge] if state.active[edge] else 0.0
         count -= state.active[edge]
         rate, noise_odds = 1 / _slab_scale(prior, np.int64(edge), noise), _noise_odds(prior, gene, noise, count, work)
-        z = left[edge] + old / work.inverse_length[design.mirna[edge]] ** 2
+        z = left[edge] + old / design.inverse_length[design.mirna[edge]] ** 2
         while True:
-            width = sd * work.inverse_length[np.uint64(design.mirna[edge])]
+            width = sd * design.inverse_length[np.uint64(design.mirna[edge])]
             t = (z * precision - rate) * width
             ratio = _tail_ratio(t)
             odds = min(min(prior.odds[edge] * (width * rate * ratio), _HUGE) * noise_odds, _HUGE)
@@ -403,6 +402,14 @@ def _slice_effect(
 
 
 @_inner
+def _affinity(design: Design, edge: int, other: int) -> float:
+    """How readily one edge's effect is offered to another."""
+    i, j = np.uint64(design.mirna[edge]), np.uint64(design.mirna[other])
+    correlation = design.gram[i, j] * design.inverse_length[i] * design.inverse_length[j]
+    return (max(correlation, 0.0) ** 2 + 0.01) * (i != j)
+
+
+@_inner
 def _pick_pair(design: Design, state: State, gene: int, count: int, rng: np.random.Generator) -> tuple[int, int]:
     """An active edge, uniformly, and another of the gene's edges, most often one of a correlated miRNA."""
     start, stop = design.first_edge[gene], design.first_edge[gene + 1]
@@ -410,11 +417,10 @@ def _pick_pair(design: Design, state: State, gene: int, count: int, rng: np.rand
     while not state.active[giver] or to_skip:
         to_skip -= state.active[giver]
         giver += 1
-    affinity = design.affinity[design.mirna[giver]]
-    taker, remaining = start, rng.random() * design.total_affinity[giver] - affinity[design.mirna[start]]
+    taker, remaining = start, rng.random() * design.total_affinity[giver] - _affinity(design, giver, start)
     while remaining >= 0 and taker < stop - 1:
         taker += 1
-        remaining -= affinity[design.mirna[taker]]
+        remaining -= _affinity(design, giver, taker)
     return giver, taker
 
 
@@ -507,12 +513,11 @@ def _noise_density(
 def _slice_noise(
     design: Design, prior: PriorTerms, state: State, gene: int, count: int, rss: float, rng: np.random.Generator
 ) -> None:
-    """Slice-sample the log of the noise variable, in a window of a few posterior sds."""
+    """Slice-sample the log of the noise variable."""
     noise = state.noise[gene]
     level = _noise_density(design, prior, state, gene, count, rss, noise) - rng.standard_exponential()
-    width = 8 / math.sqrt(design.n_samples)
-    low = -width * rng.random()
-    high = low + width
+    low = -prior.noise_window * rng.random()
+    high = low + prior.noise_window
     for _ in range(_MOST_SHRINKS):
         step = low + (high - low) * rng.random()
         proposal = noise * math.exp(step)
@@ -557,9 +562,7 @@ def sweep(
     """
     state = State(state.active.copy(), state.effect.copy(), state.noise.copy())
     left, summary = response.cross.copy(), np.empty((4, len(design.mirna)))
-    work = Work(left, np.empty(len(design.gram)), np.empty(len(left) + 1), np.empty(len(left) + 1))
-    for mirna in range(len(design.gram)):
-        work.inverse_length[mirna] = 1 / math.sqrt(design.gram[mirna, mirna])
+    work = Work(left, np.empty(len(left) + 1), np.empty(len(left) + 1))
     offered = taken = 0
     for gene in range(len(state.noise)):
         candidates = design.first_edge[gene + 1] - design.first_edge[gene]
@@ -577,7 +580,7 @@ def sweep(
                 _relocate(design, prior, state, gene, count, left, rng)
         if count:
             count = _split_or_merge(design, prior, state, gene, count, work, rng)
-        if prior.noise_is_free:
+        if prior.noise_window:
             _slice_noise(design, prior, state, gene, count, _residual_square(design, response, state, gene, left), rng)
     return state, summary, taken / offered if offered else 1.0
 
@@ -597,11 +600,11 @@ def gene_densities(design: Design, response: Response, prior: PriorTerms, state:
 
 
 @compiled
-def total_affinity(first_edge: np.ndarray, mirna: np.ndarray, affinity: np.ndarray) -> np.ndarray:
-    """For each edge, the sum of its miRNA's affinities for the gene's candidates."""
-    totals = np.zeros(len(mirna))
-    for gene in range(len(first_edge) - 1):
-        for edge in range(first_edge[gene], first_edge[gene + 1]):
-            for other in range(first_edge[gene], first_edge[gene + 1]):
-                totals[edge] += affinity[mirna[edge], mirna[other]]
+def total_affinity(design: Design) -> np.ndarray:
+    """What belongs in the design's field of this name, which is not read."""
+    totals = np.zeros(len(design.mirna))
+    for gene in range(len(design.first_edge) - 1):
+        for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+            for other in range(design.first_edge[gene], design.first_edge[gene + 1]):
+                totals[edge] += _affinity(design, edge, other)
     return totals
