@@ -52,6 +52,7 @@ def curves(
     spacing: Annotated[Literal["equal", "real"], modelling("Smooth over equal steps, or the real times.")] = "equal",
 ) -> None:
     """Give each gene a probability of being a direct target, from the shape of its time course."""
+    model.require_suited(running)
     if labels and predictions:
         raise InputError("--labels and --predictions both say which genes are direct. Give one of them.")
     if targets_of and not predictions:

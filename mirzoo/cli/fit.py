@@ -18,6 +18,7 @@ from mirzoo.cli.running import Running
 def fit(inputs: Inputs, model: PairModel, running: Running, out: Out, overwrite: Overwrite = False) -> None:
     """Fit a model, run its controls and write the ranked pairs and a report."""
     model.require(covariates=inputs.covariates)
+    model.require_suited(running)
     files = (*PAIR_FILES, NETWORK) if model.takes("protein_regulators") else PAIR_FILES
     folder = ResultFolder(out, files, overwrite, [*inputs.files(), *model.files()])
     with running.arguments() as arguments:

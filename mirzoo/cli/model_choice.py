@@ -42,6 +42,17 @@ class ModelChoice(OptionGroup):
     def takes(self, name: str) -> bool:
         return name in self._entry.parameters
 
+    @property
+    def is_method(self) -> bool:
+        return self._entry in entries_in("methods")
+
+    def require_suited(self, running: Running) -> None:
+        """`analyze` refuses the same, but it knows a method only by its result."""
+        if self.is_method and (unused := given(engine=running.engine, draws=running.draws, chains=running.chains)):
+            raise InputError(
+                f"The method {self._entry.name} has no chains to run, so --{min(unused)} does not apply. Leave it out."
+            )
+
     def require(self, **options: Any) -> None:
         """Refuse any of these options that is given, and that the model does not take."""
         for name in given(**options):

@@ -39,7 +39,7 @@ def sensitivity(
     if not (values or choices or leave_out_sources):
         raise InputError("There is nothing to vary. Give --vary eta=-3.5,-3,-2.5, --choices or --leave-out-sources.")
     model.require(covariates=inputs.covariates)
-    if not model.takes("priors"):
+    if model.is_method:
         raise InputError("A method has no priors to vary. Choose a model, or leave out --model.")
     folder = ResultFolder(out, SENSITIVITY_FILES, overwrite, [*inputs.files(), *model.files()])
     with running.arguments() as arguments:

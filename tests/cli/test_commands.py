@@ -23,7 +23,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     STUDY.mrna.to_csv(folder / "mrna.csv")
     STUDY.mirna.to_csv(folder / "mirna.csv")
-    STUDY.predictions.replace({"context": "[bold]context"}).to_csv(folder / "predictions.csv", index=False)
+    STUDY.predictions.astype({"source": str}).replace({"context": "[bold]context"}).to_csv(
+        folder / "predictions.csv", index=False
+    )
     pd.DataFrame({"day": [0, 2, 9] * 20}, STUDY.mrna.columns).to_csv(folder / "samples.csv")
     TRUTH[TRUTH["active"]].to_csv(folder / "truth.csv", index=False)
     return folder
@@ -60,6 +62,7 @@ def test_check_says_what_was_read_and_prints_names_as_they_are(inputs):
         (["fit", "--direction", "lower"], "needs a name and a value"),
         (["fit", "--priors", "absent.toml"], "absent.toml"),
         (["fit", "--engine", "steam"], "steam"),
+        (["fit", "--model", "mbs", "--draws", "5"], "no chains to run"),
         (["sensitivity"], "nothing to vary"),
         (["sensitivity", "--vary", "eta=low"], "needs numbers"),
     ],

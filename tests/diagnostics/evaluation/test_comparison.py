@@ -90,14 +90,14 @@ def test_other_studies_and_other_things_are_refused():
 def test_fold_changes_of_other_studies_are_refused():
     def of_changes(shift):
         result = synthetic(20, 5, 0)
-        result["constant_data"]["gene_log_fold_change"] = "gene", np.arange(20.0) + shift * (np.arange(20) == 3)
+        result["constant_data"]["gene_log_fold_change"] = xr.DataArray(shift * (np.arange(20) == 3), dims="gene")
         result.attrs["experiment"] = Experiment(fold_changes=True).to_json()
         return result
 
-    assert mz.compare({"a": of_changes(0), "b": of_changes(0)}).agreement.loc[0, "shared"] == 100
+    assert mz.compare({"a": of_changes(0.0), "b": of_changes(0.0)}).agreement.loc[0, "shared"] == 100
     for other, message in [(of_changes(0.1), "fold changes differ for 'ENSG00000000003'"), (ranking(), "has samples")]:
         with pytest.raises(mz.InputError, match=message):
-            mz.compare({"a": of_changes(0), "b": other})
+            mz.compare({"a": of_changes(0.0), "b": other})
 
 
 def test_names_stay_text_in_a_notebook():
