@@ -26,8 +26,12 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Variances and axes (columns) of the rows' principal components, largest first."""
-    variance, axes = np.linalg.eigh((rows.T @ rows).astype(float))
-    return variance[::-1], axes[:, ::-1].astype(rows.dtype)
+    return axes_of_gram(rows.T @ rows)
+
+
+def axes_of_gram(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variance, axes = np.linalg.eigh(gram.astype(float))
+    return variance[::-1], axes[:, ::-1].astype(gram.dtype)
 
 
 def complement(directions: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from mirzoo.data.linear_algebra import principal_axes, residuals, unit_rows
 from mirzoo.data.names.spelling import natural_key
 from mirzoo.data.robust.background import find_background
-from mirzoo.data.robust.factors import principal_axes, unit_rows
 from mirzoo.data.samples.covariates import blocks, covariate_basis
 from mirzoo.data.study import Study
 
@@ -110,5 +110,4 @@ def sample_orders(study: Study, count: int, rng: np.random.Generator, covariates
 
 
 def _residual(values: np.ndarray, study: Study, covariates: str | None) -> np.ndarray:
-    basis = covariate_basis(study, covariates)
-    return values - values @ basis @ basis.T
+    return residuals(values, covariate_basis(study, covariates))

@@ -62,8 +62,8 @@ class Chain:
         self._graph = graph = engine.graph
         self._engine, self._storage, self._tune, self._steps = engine, storage, tune, 0
         rng, self._record_rng = map(np.random.default_rng, seed.spawn(2))
-        self._sampler = engine.sampler(rng, tune)
-        self._point = self._sampler.start(graph.start_point(rng))
+        self.sampler = engine.sampler(rng, tune)
+        self._point = self.sampler.start(graph.start_point(rng))
 
         self._summarised = [*storage.traced, *storage.wide]
         self._values = graph.values(*self._summarised)
@@ -87,7 +87,7 @@ class Chain:
         for _ in range(steps):
             if stop_requested():
                 break
-            draw = self._sampler.step(self._point)
+            draw = self.sampler.step(self._point)
             self._point, self._steps = draw.point, self._steps + 1
             if self._steps > self._tune:
                 self._record(draw)
@@ -96,7 +96,7 @@ class Chain:
 
     def record_unfinished(self) -> None:
         """Give a chain that was stopped while warming up one draw to show."""
-        self._record(self._sampler.step(self._point))
+        self._record(self.sampler.step(self._point))
 
     def check_state(self) -> None:
         self._graph.check_parameters(self._point)
@@ -107,7 +107,7 @@ class Chain:
         slope_from_point = self._slope is not None and draw.slope_moments is None
         stale = self._engine.sums_out and slope_from_point and storage.slope_needs_edges
         if stale or storage.every_draw_needs_edges:
-            point = self._sampler.complete(point, self._record_rng)
+            point = self.sampler.complete(point, self._record_rng)
 
         values = dict(zip(self._summarised, self._values(point), strict=True))
         for name in storage.traced:
@@ -127,7 +127,7 @@ class Chain:
             self.trace["n_active"].append((draw.probability if self._engine.sums_out else point[indicator]).sum())
             self._record_probability(draw.probability, draw.complement, draw.prior_odds, point)
         if self.later:
-            self.later.add(self._sampler.complete(point, self._record_rng) if self._engine.sums_out else point)
+            self.later.add(self.sampler.complete(point, self._record_rng) if self._engine.sums_out else point)
         if draw.slope_moments is not None:
             self._record_slope(draw.probability, *draw.slope_moments)
         elif self._slope is not None:
@@ -165,6 +165,6 @@ class Chain:
         for kept in self.kept.spread(count):
             point = {name: value.astype(example[name].dtype) for name, value in kept.items()}
             draws.append(
-                dict(zip(names, map(compact, values(self._sampler.complete(point, self._record_rng))), strict=True))
+                dict(zip(names, map(compact, values(self.sampler.complete(point, self._record_rng))), strict=True))
             )
         return draws

@@ -193,7 +193,7 @@ class _Run:
                 else:
                     turn = min(_TURN, steps)
                     turns, on_done = [(chain, turn, report) for chain in self._chains], None
-                self._chains, steps = self._workers.map(turns, on_done), steps - turn
+                self._chains[:], steps = self._workers.map(turns, on_done), steps - turn
         for chain in self._chains:
             chain.check_state()
 

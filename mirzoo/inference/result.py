@@ -59,7 +59,7 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
     count = min(chain.kept.available for chain in chains)
     data = [variable.name for variable in model.data_vars]
     complete = _stacked(graph, [chain.complete_draws(count) for chain in chains])
-    groups = interim(graph, chains) | engine.groups()
+    groups = interim(graph, chains) | engine.groups([chain.sampler for chain in chains])
     if graph.n_edges:
         groups["edges"] = summarize_edges(engine, chains, groups["edges"])
     if later := [chain.later for chain in chains if chain.later]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, softmax
 
+from mirzoo.data.linear_algebra import axes_of_gram, complement, principal_axes, unit_rows
 from mirzoo.data.robust.background import Background
 from mirzoo.data.robust.null import effect_sizes
 from mirzoo.data.robust.standardising import Standardised, standardise_without
@@ -19,22 +20,6 @@ FEWEST_SAMPLES_FOR_MODULES = 10
 # The least correlation between a factor's loadings and being a miRNA's candidate that makes the factor a module.
 MODULE_CORRELATION = 0.15
 LEAST_WEIGHT, LEAST_TREATMENT_WEIGHT = 0.05, 0.6
-
-
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1. A row with nothing left stays 0."""
-    length = np.sqrt(np.vecdot(rows, rows))[:, None]
-    return rows / np.where(length > 1e-5, length, np.inf).astype(rows.dtype)
-
-
-def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Variances and axes (columns) of the rows' principal components, largest first."""
-    return _axes_of(rows.T @ rows)
-
-
-def _axes_of(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    variance, axes = np.linalg.eigh(gram.astype(float))
-    return variance[::-1], axes[:, ::-1].astype(gram.dtype)
 
 
 def contrast_axes(genes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
@@ -61,11 +46,6 @@ def axis_weights(genes: np.ndarray) -> np.ndarray:
     weights = np.sqrt(np.median(variance[:-1]) / variance).clip(LEAST_WEIGHT, 1)
     weights[-1] = max(weights[-1], LEAST_TREATMENT_WEIGHT)
     return weights
-
-
-def complement(directions: np.ndarray) -> np.ndarray:
-    """Orthonormal columns that span everything but the given, independent, columns."""
-    return np.linalg.qr(directions, mode="complete").Q[:, directions.shape[1] :]
 
 
 def count_components(genes: np.ndarray, mirnas: np.ndarray, background: Background) -> int:
@@ -107,7 +87,7 @@ def find_modules(genes: np.ndarray, all_mirnas: np.ndarray, background: Backgrou
 
 def _clearest_module(gram: np.ndarray, n_genes: int, contrast: np.ndarray, mirnas: np.ndarray) -> int | None:
     """The miRNA, if any, whose candidates some direction other than its own tells from the other genes."""
-    variance, axes = _axes_of(gram)
+    variance, axes = axes_of_gram(gram)
     kept = min(int(np.count_nonzero(variance > 1e-3)), n_genes // 5)
     if kept < 2:
         return None

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import stdtrit
 
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.robust.factors import unit_rows
+from mirzoo.data.linear_algebra import unit_rows
 from mirzoo.diagnostics.plots.style import (
     BLUE,
     GREY,

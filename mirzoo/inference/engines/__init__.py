@@ -7,16 +7,15 @@ from mirzoo.inference.engines.add_delete_swap import AddDeleteSwap
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.engines.blackjax import Blackjax
 from mirzoo.inference.engines.mode import Mode
-from mirzoo.inference.engines.network import Network
+from mirzoo.inference.engines.network import NetworkGibbs
 from mirzoo.inference.engines.nuts import Nuts, SumOut
 from mirzoo.inference.engines.shared_effects import SharedEffectsGibbs, SharedEffectsVariational
 from mirzoo.inference.engines.stock import Stock
 from mirzoo.inference.engines.sweep import Sweep
-from mirzoo.inference.engines.walks.gibbs import WalkGibbs
-from mirzoo.inference.engines.walks.mean_field import WalkMeanField
+from mirzoo.inference.engines.walks import WalkGibbs, WalkMeanField
 from mirzoo.inference.graph.model_graph import ModelGraph
 
-DERIVED: tuple[type[Engine], ...] = (Network, WalkGibbs, SharedEffectsGibbs)  # each for one family of models
+DERIVED: tuple[type[Engine], ...] = (NetworkGibbs, WalkGibbs, SharedEffectsGibbs)  # each for one family of models
 AUTOMATIC: tuple[type[Engine], ...] = (*DERIVED, Sweep, SumOut, AddDeleteSwap, Nuts)
 ON_REQUEST: tuple[type[Engine], ...] = (WalkMeanField, Blackjax, Mode, Stock, SharedEffectsVariational)
 NAMES = list(dict.fromkeys(engine.name for engine in AUTOMATIC + ON_REQUEST))

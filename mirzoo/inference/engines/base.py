@@ -1,7 +1,7 @@
 """What `fit` asks of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -64,8 +64,8 @@ class Engine(ABC):
     def confirm(self, point: Point) -> None:  # noqa: B027
         """Raise UnsupportedModelError if, at a point that a chain has reached, the engine is not exact after all."""
 
-    def groups(self) -> dict[str, xr.Dataset]:
-        """Groups of its own to add to the fit."""
+    def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
+        """Groups of its own to add to the fit, given the samplers of the chains that have draws."""
         return {}
 
     @abstractmethod

@@ -12,11 +12,16 @@ from mirzoo.inference.graph.program import Function
 _TRIALS = 3
 
 
-def is_conjugate(graph: ModelGraph, name: str, family: type, children: Iterable[str]) -> bool:
-    """Whether `name` is free, has a prior of this family, and enters no term but `children`."""
+def is_plain(graph: ModelGraph, name: str, children: Iterable[str]) -> bool:
+    """Whether `name` is free and unconstrained, and enters no term but `children`."""
     structure = graph.structure
-    plain = name in structure.free and name not in structure.constrained and structure.is_family(name, family)
-    return plain and set(structure.terms_with([name])) <= {name, *children}
+    is_free = name in structure.free and name not in structure.constrained
+    return is_free and set(structure.terms_with([name])) <= {name, *children}
+
+
+def is_conjugate(graph: ModelGraph, name: str, family: type, children: Iterable[str]) -> bool:
+    """Whether `name` is plain, and has a prior of this family."""
+    return is_plain(graph, name, children) and graph.structure.is_family(name, family)
 
 
 def prior_parameters(graph: ModelGraph, name: str) -> Function:

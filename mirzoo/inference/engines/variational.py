@@ -1,6 +1,7 @@
 """What the variational engines share. They rank pairs, and give neither probabilities nor intervals."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,7 +41,7 @@ class Variational(Engine):
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return _AtMeans(self.approximation)
 
-    def groups(self) -> dict[str, xr.Dataset]:
+    def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
         found = self.approximation
         group = found.parameters.assign(bound=("iteration", found.bound))
         return {"variational": group.assign_attrs(converged=int(found.converged), warnings="\n".join(found.warnings))}

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA, MRNA, PROTEIN, find_network
+from mirzoo.data.linear_algebra import standardized
 from mirzoo.data.study import Study
 from mirzoo.data.validation import check_known
 from mirzoo.errors import InputError
-from mirzoo.methods.baselines import lasso_weights, standardized
+from mirzoo.methods.baselines import lasso_weights
 from mirzoo.methods.mmhc import mmhc
 from mirzoo.methods.resampling import resample
 

@@ -2,7 +2,7 @@
 
 from mirzoo.data.parker.curves import Curves, time_curves
 from mirzoo.data.parker.filters import filter_genes
-from mirzoo.data.parker.labels import labels_from_predictions
+from mirzoo.data.parker.site_labels import labels_from_predictions
 from mirzoo.data.parker.splines import smooth
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, cross_validate, single_times
 from mirzoo.diagnostics.papers.parker.curve_plots import plot_harmonics, plot_phase_plane, plot_profiles

@@ -1,5 +1,5 @@
 """The engine for acyclic networks of normal regressions."""
 
-from mirzoo.inference.engines.network.gibbs import Network
+from mirzoo.inference.engines.network.gibbs import NetworkGibbs
 
-__all__ = ["Network"]
+__all__ = ["NetworkGibbs"]

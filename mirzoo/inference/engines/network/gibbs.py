@@ -1,6 +1,7 @@
 """Collapsed Gibbs sampling of an acyclic network, through an order of its regulators."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import xarray as xr
@@ -26,7 +27,7 @@ _COLDEST_SAMPLES = 10  # warm-up starts as if there were this many, so that earl
 _HEATING = 0.8  # the share of the warm-up over which the likelihood gains its full weight
 
 
-class Network(Engine):
+class NetworkGibbs(Engine):
     name = "network"
     description = "collapsed Gibbs sampling of the network"
     tune = 200
@@ -53,19 +54,18 @@ class Network(Engine):
         self.gaps = list(_gaps_by_feature(form))
         [spread] = graph.values("feature_sd")({})
         self.units = spread[form.arcs.target] / spread[form.arcs.source]  # from sds to the user's
-        self._samplers: list[_NetworkSampler] = []
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        self._samplers.append(_NetworkSampler(self, rng, tune))
-        return self._samplers[-1]
+        return _NetworkSampler(self, rng, tune)
 
     def confirm(self, point: Point) -> None:
         self.form.compare_with_model([self.graph.example, point])
 
-    def groups(self) -> dict[str, xr.Dataset]:
+    def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
         """`links`: the probability of each edge from a protein, and its effect if it is there."""
-        sums = np.array([sampler.link_sums for sampler in self._samplers if sampler.n_summed])
-        n_draws = np.array([sampler.n_summed for sampler in self._samplers if sampler.n_summed])
+        own = cast("Sequence[_NetworkSampler]", samplers)
+        sums = np.array([sampler.link_sums for sampler in own])
+        n_draws = np.array([sampler.n_summed for sampler in own])
         weight, first, second = sums.sum(axis=0)
         with np.errstate(all="ignore"):
             mean = first / weight
@@ -81,7 +81,7 @@ class Network(Engine):
 
 
 class _NetworkSampler(Sampler):
-    def __init__(self, engine: Network, rng: np.random.Generator, tune: int) -> None:
+    def __init__(self, engine: NetworkGibbs, rng: np.random.Generator, tune: int) -> None:
         self._engine, self._form, self._rng, self._tune, self._steps = engine, engine.form, rng, tune, 0
         arcs = engine.form.arcs
         self._has_others = bool(engine.blocks.local or engine.blocks.shared)

@@ -1,8 +1,10 @@
 """What the sampler and the variational fit of shared effects have in common as engines."""
 
+from collections.abc import Sequence
+
 import xarray as xr
 
-from mirzoo.inference.engines.base import Engine
+from mirzoo.inference.engines.base import Engine, Sampler
 from mirzoo.inference.engines.shared_effects.form import Form
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
@@ -19,6 +21,6 @@ class SharedEffectsEngine(Engine):
     def confirm(self, point: Point) -> None:
         self.form.compare_with_model([self.graph.example, point])
 
-    def groups(self) -> dict[str, xr.Dataset]:
+    def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
         """The miRNAs as the model sees them, after any centring and adjustment."""
-        return super().groups() | {"regressors": xr.Dataset({"value": (("mirna", "sample"), self.form.mirna)})}
+        return super().groups(samplers) | {"regressors": xr.Dataset({"value": (("mirna", "sample"), self.form.mirna)})}

@@ -7,7 +7,13 @@ import numpy as np
 import pymc as pm
 
 from mirzoo.errors import UnsupportedModelError
-from mirzoo.inference.engines.derived import is_conjugate, prior_parameters, read_regressors, require_same_density
+from mirzoo.inference.engines.derived import (
+    is_conjugate,
+    is_plain,
+    prior_parameters,
+    read_regressors,
+    require_same_density,
+)
 from mirzoo.inference.graph.density import agree
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.kernels.shared_effects import Edges, add_regulation
@@ -127,10 +133,9 @@ class Form:
     def _can_walk(self, name: str) -> bool:
         """Whether Metropolis steps can move the variable's values one by one, whatever their prior."""
         structure = self.graph.structure
-        if name not in structure.free or name in structure.constrained or not structure.is_continuous(name):
+        if not (is_plain(self.graph, name, ["mrna"]) and self.has_child(name) and structure.is_continuous(name)):
             return False
-        elementwise = structure.terms[name].ndim == (name == "effect")
-        return elementwise and set(structure.terms_with([name])) == {name, "mrna"}
+        return structure.terms[name].ndim == (name == "effect")
 
     def has_child(self, name: str) -> bool:
         """Whether anything depends on the variable. Nothing does once the prior that it was part of is swapped."""
@@ -139,9 +144,7 @@ class Form:
     @property
     def has_free_rate(self) -> bool:
         """Whether `pi` is free, under any prior, and bears on nothing but the indicators."""
-        structure = self.graph.structure
-        plain = "pi" in structure.free and "pi" not in structure.constrained
-        return plain and set(structure.terms_with(["pi"])) == {"pi", "active"}
+        return is_plain(self.graph, "pi", ["active"]) and self.has_child("pi")
 
     @property
     def pi_index(self) -> np.ndarray:

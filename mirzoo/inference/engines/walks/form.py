@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 
 from mirzoo.errors import UnsupportedModelError
-from mirzoo.inference.engines.derived import is_conjugate, prior_parameters
+from mirzoo.inference.engines.derived import is_conjugate, is_plain, prior_parameters
 from mirzoo.inference.engines.walks.steps import Layout
 from mirzoo.inference.graph.density import agree
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
@@ -99,7 +99,7 @@ class Form:
         shaped = name in structure.free and structure.dims.get(name, ()) == self.dims[name]
         if not shaped or structure.value[name].ndim != len(self.dims[name]) or name in self._inputs:
             return False
-        return name not in structure.constrained and set(structure.terms_with([name])) <= {name, *children}
+        return is_plain(self.graph, name, children)
 
     def _is_conjugate(self, name: str, children: list[str], *families: type) -> bool:
         return self._is_plain(name, children) and any(is_conjugate(self.graph, name, f, children) for f in families)
