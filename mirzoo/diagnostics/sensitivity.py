@@ -18,6 +18,7 @@ from mirzoo.diagnostics.model_checks.power_scaling import power_scaling
 from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.sensitivity import ROW_LABELS, strength_in
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.inference.progress import progress_bar
@@ -26,7 +27,6 @@ from mirzoo.parallel import Executor, parallel_map
 
 MOST_FITS = 200
 _RESULT_NAMES = ("probability", "score", "fdr", "slope", "n_calls", "converged", "power_scaling", "prior")
-_LABELS = ("mirna", "gene", "target_kind")  # what tells rows apart
 LEFT_OUT, NO_SOURCE = "left_out", "(none)"
 
 
@@ -144,7 +144,7 @@ def _options(name: str, options: Iterable[Any]) -> dict[Any, Any]:
 
 def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
     names = result["edges"].to_dataset().coords
-    labels = [name for name in _LABELS if name in names]
+    labels = [name for name in ROW_LABELS if name in names]
     table = pd.DataFrame({name: names[name].values for name in labels}).merge(edges(result), how="left")
     if (fdr := table.get("q_value", table.get("bayes_fdr"))) is None:
         raise InputError(
@@ -173,39 +173,3 @@ def _on_grid(summaries: list[xr.Dataset], axes: dict[str, dict[Any, Any]]) -> xr
     labels = {name: list(axis) for name, axis in axes.items()}
     grid = flat.isel(fit=xr.DataArray(positions, labels, list(axes)))
     return grid.assign(converged=grid["converged"].astype(bool))
-
-
-def strength_in(result: xr.Dataset | pd.DataFrame) -> str:
-    """The name of what the pairs are ranked by."""
-    return "probability" if "probability" in result else "score"
-
-
-def settings(result: xr.Dataset) -> list[str]:
-    """A label for each fit, such as `eta=-3, left_out=pita`, in the order of the flattened grid."""
-    dims = result["n_calls"].dims
-    values = itertools.product(*(result[dim].values for dim in dims))
-    return [
-        ", ".join(f"{dim}={v if isinstance(v, str) else label(v)}" for dim, v in zip(dims, each, strict=True))
-        for each in values
-    ]
-
-
-def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame:
-    """The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one."""
-    names = np.array(settings(result), object)
-    measure = strength_in(result)
-    strength, rates = (result[name].to_numpy().reshape(len(names), -1) for name in (measure, "fdr"))
-    ever = (rates <= fdr).any(axis=0)
-    strength, rates = strength[:, ever], rates[:, ever]
-    table = pd.DataFrame(
-        {
-            **{name: result[f"edge_{name}"].to_numpy()[ever] for name in _LABELS if f"edge_{name}" in result.coords},
-            "survives": (rates <= fdr).all(axis=0),
-            "called_in": (rates <= fdr).sum(axis=0),
-            f"lowest_{measure}": strength.min(axis=0),
-            f"highest_{measure}": strength.max(axis=0),
-            f"largest_{result.attrs['fdr']}": rates.max(axis=0),
-            "lost_under": ["; ".join(names[lost]) for lost in (rates > fdr).T],
-        }
-    )
-    return table.sort_values(["called_in", f"lowest_{measure}"], ascending=False, kind="stable", ignore_index=True)

@@ -8,7 +8,6 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from mirzoo.errors import InputError
 from mirzoo.inference.chain import Chain
 from mirzoo.inference.edge_summary import probabilities, summarize_edges
 from mirzoo.inference.engines.base import Engine
@@ -16,16 +15,6 @@ from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.later_effects import summarize_later_effects
 from mirzoo.inference.running import Thinned
 from mirzoo.provenance import FORMAT_VERSION, record_of, versions
-
-
-def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
-    """The draws of a variable, from whichever of `posterior`, `narrow`, `wide` and `complete` has the most of them."""
-    groups = [fit[group].to_dataset() for group in ("posterior", "narrow", "wide", "complete") if group in fit.children]
-    for group in groups:
-        if name in group:
-            return group[name]
-    names = dict.fromkeys(str(known) for group in groups for known in group)
-    raise InputError(f"The fit has no draws of {name!r}. It has: {', '.join(names)}.")
 
 
 def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]:

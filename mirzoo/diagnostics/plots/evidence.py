@@ -24,12 +24,11 @@ from mirzoo.diagnostics.plots.style import (
     panel_grid,
     tidy,
 )
-from mirzoo.diagnostics.tables.contents import group_of
+from mirzoo.diagnostics.tables.contents import draws, group_of
 from mirzoo.diagnostics.tables.mirnas import mirnas as mirna_table
 from mirzoo.diagnostics.tables.profiles import adjusted, profiles, removed_directions
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.errors import InputError, examples
-from mirzoo.inference import draws
 
 _LEADING = 6
 _FEWEST_GENES = 20  # for a curve to compare with

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mirzoo.diagnostics.plots.style import BLUE, GREY, ORANGE, new_figure, plain, tidy
-from mirzoo.diagnostics.sensitivity import settings, strength_in
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
+from mirzoo.diagnostics.tables.sensitivity import settings, strength_in
 
 _MOST_PAIRS, _MOST_PANELS, _MOST_SIMULATED = 40, 12, 30
 

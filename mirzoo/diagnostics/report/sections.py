@@ -22,11 +22,11 @@ from mirzoo.diagnostics.plots.pairs import plot_network
 from mirzoo.diagnostics.plots.panel import Panel
 from mirzoo.diagnostics.plots.priors import plot_sensitivity
 from mirzoo.diagnostics.report.cards import Card, cards
-from mirzoo.diagnostics.sensitivity import surviving_calls
 from mirzoo.diagnostics.tables.calls import called
 from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.diagnostics.tables.controls import judged_controls
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
+from mirzoo.diagnostics.tables.sensitivity import surviving_calls
 from mirzoo.inference.convergence import LEAST_ESS, MOST_R_HAT
 
 _MOST_FITS_DRAWN = 24

@@ -31,10 +31,18 @@ def recorded(fit: xr.DataTree, name: str, otherwise: Any) -> Any:
     return json.loads(fit.attrs[name]) if name in fit.attrs else otherwise
 
 
+def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
+    """The draws of a variable, from whichever of `posterior`, `narrow`, `wide` and `complete` has the most of them."""
+    groups = [group_of(fit, group) for group in ("posterior", "narrow", "wide", "complete")]
+    for group in groups:
+        if name in group:
+            return group[name]
+    names = dict.fromkeys(str(known) for group in groups for known in group)
+    raise InputError(f"The fit has no draws of {name!r}. It has: {', '.join(names)}.")
+
+
 def posterior_mean(fit: xr.DataTree, name: str) -> np.ndarray | None:
     """The variable's mean, its value if it was fixed, or None if the fit has no such variable."""
-    from mirzoo.inference import draws  # imports PyMC
-
     if name in (data := group_of(fit)).data_vars:
         return data[name].to_numpy()
     try:

@@ -14,11 +14,10 @@ from mirzoo.data.study import Study
 from mirzoo.diagnostics.model_functions import ModelFunction
 from mirzoo.diagnostics.papers.genmir.scoring import rescore, scores
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, new_figure, tidy
-from mirzoo.diagnostics.tables.contents import posterior_mean
+from mirzoo.diagnostics.tables.contents import draws, posterior_mean
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, count_at_least, q_values
 from mirzoo.diagnostics.tables.profiles import adjusted, removed_directions
 from mirzoo.errors import InputError, require_count
-from mirzoo.inference import draws
 from mirzoo.models.genmir import genmir
 from mirzoo.parallel import Executor
 

@@ -11,10 +11,9 @@ from mirzoo.diagnostics.evaluation.enrichment import GeneSetSource, enrichment
 from mirzoo.diagnostics.evaluation.measures import average_relative_rank
 from mirzoo.diagnostics.evaluation.scoring import evaluate
 from mirzoo.diagnostics.evaluation.validated import is_validated
-from mirzoo.diagnostics.tables.contents import group_of
+from mirzoo.diagnostics.tables.contents import draws, group_of
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.errors import InputError
-from mirzoo.inference import draws
 
 TRENDING = 3  # the paper's limit on |z|
 

@@ -24,8 +24,8 @@ from mirzoo.diagnostics.plots.style import (
     tidy,
 )
 from mirzoo.diagnostics.tables.calls import best
+from mirzoo.diagnostics.tables.contents import draws
 from mirzoo.errors import InputError
-from mirzoo.inference import draws
 
 type Fits = xr.DataTree | Mapping[str, xr.DataTree]
 
