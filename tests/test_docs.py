@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -30,6 +31,7 @@ INSTALLING = ("python3.12 -m venv ", "pip install ")
 BENCHMARKS = ("python benchmarks/",)
 
 START_FROM_RESULTS = {"docs/results.md", "docs/checking.md"}
+PAINT_FIGURES = {"README.md", "docs/results.md"}  # elsewhere they are built and saved blank, in a third of the time
 SHORT_CHAINS = {"chains": 2, "tune": 30, "draws": 50}
 
 
@@ -56,9 +58,12 @@ def first_cells(text):
     return spans(" ".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE)))
 
 
-def shell_lines(page, code=None):
-    code = "".join(code for language, code in blocks(page) if language == "sh") if code is None else code
+def shell_lines(code):
     return code.replace("\\\n", "").splitlines()
+
+
+def benchmark_lines(page):
+    return [line for _, code in blocks(page) for line in shell_lines(code) if line.startswith(BENCHMARKS)]
 
 
 def write_pair_studies():
@@ -143,7 +148,9 @@ def run_command(line):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
-def test_examples_run(page, reader, request):
+def test_examples_run(page, reader, request, monkeypatch):
+    if page not in PAINT_FIGURES:
+        monkeypatch.setattr(Figure, "draw", lambda *_: None)
     if page in START_FROM_RESULTS:
         shutil.copytree(request.getfixturevalue("results"), "results")
     session = {}
@@ -153,7 +160,7 @@ def test_examples_run(page, reader, request):
         elif language == "toml":  # its first line names the file
             Path(code.splitlines()[0].removeprefix("# ")).write_text(code, encoding="utf-8")
         elif language == "sh":
-            for line in shell_lines(page, code):
+            for line in shell_lines(code):
                 if not line.startswith(INSTALLING + BENCHMARKS):
                     run_command(line)
         else:
@@ -162,7 +169,7 @@ def test_examples_run(page, reader, request):
 
 def test_benchmark_commands_name_parts_that_exist():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "benchmarks" / "parts").glob("*.py"))
-    lines = [line for page in PAGES for line in shell_lines(page) if line.startswith(BENCHMARKS)]
+    lines = [line for page in PAGES for line in benchmark_lines(page)]
     assert lines
     for line in lines:
         _, script, *parts = shlex.split(line.partition(" --")[0], comments=True)
@@ -255,5 +262,5 @@ def test_the_text_names_only_options_and_functions_that_exist():
         code = " ".join(spans(prose(page)))
         for name in re.findall(r"\bmz(?:\.\w+)+", code):
             resolve(name)
-        if not any(line.startswith(BENCHMARKS) for line in shell_lines(page)):  # those have options of their own
+        if not benchmark_lines(page):  # those have options of their own
             assert set(re.findall(r"--[a-z-]+", code)) <= options, page
