@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from matplotlib.figure import Figure
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -29,7 +30,9 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # The only shell lines that are not run.
 INSTALLING = ("python3.12 -m venv ", "pip install ")
 BENCHMARKS = ("python benchmarks/",)
+SERVERS = ("dask scheduler", "dask worker")  # the fixture `scheduler` stands in for them
 
+SCHEDULER = "tcp://HOST:8786"
 START_FROM_RESULTS = {"docs/results.md", "docs/checking.md"}
 PAINT_FIGURES = {"README.md", "docs/results.md"}  # elsewhere they are built and saved blank, in a third of the time
 SHORT_CHAINS = {"chains": 2, "tune": 30, "draws": 50}
@@ -87,7 +90,7 @@ def write_pair_studies():
     pairs.to_csv("targets.csv", index=False)
     sites = pairs[pairs["source"] == "context"]
     columns = {"Gene Symbol": sites["gene"], "Gene Tax ID": 9606, "miRNA": sites["mirna"], "Site Type": 3}
-    columns |= {"context++ score": -sites["score"], "weighted context++ score": -sites["score"]}
+    columns |= {"UTR_start": 101, "context++ score": -sites["score"], "weighted context++ score": -sites["score"]}
     pd.DataFrame(columns).to_csv("targetscan.zip", sep="\t", index=False)
     truth.loc[truth["active"], ["mirna", "gene"]].replace(named).to_csv("mirtarbase.csv", index=False)
     Path("pathways.gmt").write_text("\t".join(["cell cycle", "simulated", *study.mrna.index[:40]]) + "\n")
@@ -138,6 +141,14 @@ def reader(inputs, tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.fixture
+def scheduler(tmp_path):
+    """The address of a dask cluster inside this process."""
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=1, local_directory=tmp_path, **options) as cluster:
+        yield cluster.scheduler_address
+
+
 def run_command(line):
     program, *arguments = shlex.split(line, comments=True)
     assert program == "mirzoo", f"Not run, and not a listed exception: {line}"
@@ -155,13 +166,15 @@ def test_examples_run(page, reader, request, monkeypatch):
         shutil.copytree(request.getfixturevalue("results"), "results")
     session = {}
     for language, code in blocks(page):
+        if SCHEDULER in code:
+            code = code.replace(SCHEDULER, request.getfixturevalue("scheduler"))
         if language == "python":
             exec(compile(code, page, "exec"), session)
         elif language == "toml":  # its first line names the file
             Path(code.splitlines()[0].removeprefix("# ")).write_text(code, encoding="utf-8")
         elif language == "sh":
             for line in shell_lines(code):
-                if not line.startswith(INSTALLING + BENCHMARKS):
+                if not line.startswith(INSTALLING + BENCHMARKS + SERVERS):
                     run_command(line)
         else:
             assert language == "text", f"A block in {language!r} would not be run."
