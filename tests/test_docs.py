@@ -144,7 +144,7 @@ def reader(inputs, tmp_path, monkeypatch):
 @pytest.fixture
 def scheduler(tmp_path):
     """The address of a dask cluster inside this process."""
-    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, local_directory=tmp_path, **options) as cluster:
         yield cluster.scheduler_address
 
