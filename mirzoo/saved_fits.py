@@ -1,5 +1,6 @@
 """Saving and loading fits, as netCDF."""
 
+import io
 import os
 import sys
 from contextlib import nullcontext
@@ -22,11 +23,11 @@ def save(fit: xr.DataTree, path: str | os.PathLike[str], *, overwrite: bool = Fa
 
 def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
     """By way of memory: when a write of HDF5's own fails, as on a full disk, the process crashes."""
+    content = io.BytesIO()  # Python 3.12 can crash on xarray's own buffer, if a traceback holds it
     dask = sys.modules.get("dask")  # xarray would ask an open Client for a lock on that memory, and fail
     with dask.config.set(scheduler="synchronous") if dask else nullcontext():
-        content = data.to_netcdf(engine="h5netcdf")
-    with content:  # Python 3.12 can crash on a view that an error leaves open
-        path.write_bytes(content)
+        data.to_netcdf(content, engine="h5netcdf")  # type: ignore[call-overload]
+    path.write_bytes(content.getvalue())
 
 
 def load(path: str | os.PathLike[str]) -> xr.DataTree:

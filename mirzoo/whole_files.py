@@ -40,10 +40,9 @@ def whole_files(folder: Path, outdated: Callable[[], Iterable[str]]) -> Iterator
     """Give a place to write files. If the block succeeds they all move in, and the files that `outdated` names go."""
     with _stage(folder, f"the results to {folder}") as stage:
         yield stage / "new"
-        drafts = sorted((stage / "new").iterdir())
-        for path in [*drafts, stage / "new"]:
+        for path in [*(stage / "new").iterdir(), stage / "new"]:
             _flush(path)
-        earlier = {name for name in [*outdated(), *(draft.name for draft in drafts)] if (folder / name).exists()}
+        earlier = {name for name in [*outdated(), *_names_in(stage / "new")] if (folder / name).exists()}
         for source, target in _by_links(stage, earlier) or _one_by_one(stage, earlier):
             source.replace(target)
 
@@ -83,7 +82,7 @@ def _stage(folder: Path, what: object) -> Iterator[Path]:
 
 def _by_links(stage: Path, earlier: set[str]) -> list[tuple[Path, Path]]:
     """The renames of which only the last changes what the folder's names show; none if the disk has no links."""
-    names = sorted(earlier | {draft.name for draft in (stage / "new").iterdir()})
+    names = sorted(earlier | _names_in(stage / "new"))
     if os.name != "posix":
         return []
     try:
@@ -114,14 +113,22 @@ def _settle(stage: Path) -> None:
     def is_linked(name: str) -> bool:
         return (folder / name).is_symlink() and (folder / name).readlink().parts[0] == stage.name
 
-    for file in list(stage.glob("current/*" if (stage / "current").exists() else "aside/*")):
-        if is_linked(file.name) or not (folder / file.name).exists():
-            file.replace(folder / file.name)
-    for name in filter(is_linked, {file.name for file in stage.glob("*/*")}):
+    counting = stage / "current" if (stage / "current").exists() else stage / "aside"
+    for name in _names_in(counting):
+        if is_linked(name) or not (folder / name).exists():
+            (counting / name).replace(folder / name)
+    for name in filter(is_linked, _names_in(stage / "old") | _names_in(stage / "new")):
         (folder / name).unlink()
     _flush(folder)
-    for spent in (stage / "aside", stage):  # in this order: without `current`, what was set aside would come back
-        shutil.rmtree(spent, ignore_errors=True)
+    with suppress(OSError):  # the results are in place, and a later write tries again
+        if (stage / "aside").exists():
+            shutil.rmtree(stage / "aside")  # first: without `current`, what was set aside would come back
+        shutil.rmtree(stage)
+
+
+def _names_in(folder: Path) -> set[str]:
+    """Not by `glob`, which takes a folder that it fails to read for an empty one."""
+    return {path.name for path in folder.iterdir()} if folder.exists() else set()
 
 
 def _flush(path: Path) -> None:

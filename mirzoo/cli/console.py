@@ -1,6 +1,7 @@
 """How commands speak: plain text, warnings in one line, and bad input without a traceback."""
 
 import io
+import re
 import shlex
 import sys
 import warnings
@@ -58,7 +59,7 @@ def plain_messages(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except (InputError, OSError) as error:
-            tell(f"Error: {error}")
+            tell("Error: " + re.sub(r"^\[Errno \w+\] ", "", str(error)))
             raise typer.Exit(BAD_INPUT) from error
         except KeyboardInterrupt as interrupt:
             tell("Interrupted. Nothing was saved.")
