@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import os
 import signal
 import sys
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FIT = "fit.nc"
+_ROWS_AT_ONCE = 20_000
 
 
 class ResultFolder:
@@ -70,10 +73,21 @@ class ResultFolder:
 
 def write_csv(table: pd.DataFrame, path: Path | None = None) -> str | None:
     """Write a table, or return it. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    table = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map(_as_text)
-    return table.rename(columns=_as_text).to_csv(path, index=False, float_format="%.6g")
+    with path.open("w", encoding="utf-8", newline="") if path else io.StringIO() as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_as_text, table.columns))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = [_cells(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items()]
+            writer.writerows(zip(*columns, strict=True))
+        return file.getvalue() if isinstance(file, io.StringIO) else None
+
+
+def _cells(column: pd.Series) -> list[object]:
+    """Several times as fast as pandas' own `float_format`, which matters at a million pairs."""
+    cells = list(map("{:.6g}".format if column.dtype.kind == "f" else _as_text, column.tolist()))
+    for position in column.isna().to_numpy().nonzero()[0]:
+        cells[position] = ""
+    return cells
 
 
 def _as_text(cell: object) -> object:

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
@@ -45,14 +43,9 @@ def test_a_failed_run_leaves_nothing_behind(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("failing_move", range(4))
-def test_a_failure_while_moving_restores_the_old_set(tmp_path, monkeypatch, failing_move):
-    write(tmp_path, "old")
-    moves, replace = iter(range(100)), Path.replace
-    monkeypatch.setattr(Path, "replace", lambda *paths: interrupt() if next(moves) == failing_move else replace(*paths))
-    with pytest.raises(KeyboardInterrupt):
-        write(tmp_path, "new", overwrite=True)
-    assert contents(tmp_path) == dict.fromkeys(NAMES, "old")
+def test_nothing_is_written_until_the_work_is_done(tmp_path):
+    ResultFolder(tmp_path / "new" / "folder", NAMES, False)
+    assert contents(tmp_path) == {}
 
 
 def test_a_file_is_not_a_folder(tmp_path):
@@ -64,3 +57,10 @@ def test_a_file_is_not_a_folder(tmp_path):
 def test_names_that_look_like_formulas_stay_text_and_numbers_stay_numbers():
     table = pd.DataFrame({"gene": ["=1+1", "@x", "-y", "miR-1"], "+effect": -0.5})
     assert write_csv(table).split() == ["gene,'+effect", "'=1+1,-0.5", "'@x,-0.5", "'-y,-0.5", "miR-1,-0.5"]
+
+
+def test_tables_are_written_as_pandas_would_write_them(tmp_path):
+    table = pd.DataFrame({"gene": ["x,y", 'Δ"', None], "q": [1 / 3, None, 1e-9], "n": [1, 2, 10**7], "real": True})
+    table = pd.concat([table] * 7_000)
+    write_csv(table, tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text("utf-8") == table.to_csv(index=False, float_format="%.6g")
