@@ -1,9 +1,14 @@
 """How kernels are compiled."""
 
+import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
+from numba.core import event
+
+_kernels: set[Any] = set()
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -13,6 +18,30 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(function, cache=True, **options)
+        kernel = numba.njit(function, cache=True, **options)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(function, **options)
+        kernel = numba.njit(function, **options)
+    _kernels.add(kernel)
+    return kernel
+
+
+@cache  # once a process
+def _explain_the_wait(is_kept: bool) -> None:
+    later = (
+        "Later runs reuse the result." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a folder of yours."
+    )
+    logging.getLogger("mirzoo").warning(f"Compiling for this computer, which can take half a minute. {later}")
+
+
+class _Compiling(event.Listener):
+    """numba sends this event only for code that is not in its cache."""
+
+    def on_start(self, started: event.Event) -> None:
+        if (kernel := started.data["dispatcher"]) in _kernels:
+            _explain_the_wait(kernel.stats.cache_path is not None)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Compiling())
