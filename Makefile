@@ -1,15 +1,26 @@
-PYTHON ?= $(shell for p in python3 python3.12 python3.13 python3.14; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && echo $$p && break; done)
+# The first of these that is Python 3.12 or newer makes .venv. `make PYTHON=/path/to/python` names another.
+PYTHON ?= python3 python3.12 python3.13 python3.14 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.*/bin/python \
+	"$$(uv python find --system --no-project '>=3.12' 2>/dev/null)"
 BIN := .venv/bin
+INSTALL := $(if $(shell command -v uv),uv pip install --python .venv,$(BIN)/pip install)
+
+# uv leaves bytecode to the first import. Were it not kept, every process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint notebooks
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	@test -n "$(PYTHON)" || { echo "mirzoo needs Python 3.12 or newer: make PYTHON=/path/to/python"; exit 1; }
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+$(BIN)/pip:
+	@for python in $(PYTHON); do \
+		"$$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && exec "$$python" -m venv .venv; \
+	done; \
+	echo "mirzoo needs Python 3.12 or newer, and none was found." >&2; \
+	echo "Install one (python.org, 'uv python install 3.12' or 'pyenv install 3.12'), or run: make PYTHON=/path/to/python" >&2; \
+	exit 1
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: install
