@@ -42,7 +42,7 @@ _HOMES = {
     "diagnostics.model_checks.power_scaling": ["power_scaling"],
     "diagnostics.model_checks.predictive": ["prior_predictive", "posterior_predictive"],
     "diagnostics.replication": ["replicate"],
-    "diagnostics.report": ["report"],
+    "diagnostics.report.page": ["report"],
     "diagnostics.tables.groups": ["groups"],
     "diagnostics.sensitivity": ["sensitivity"],
     "diagnostics.tables.sensitivity": ["surviving_calls"],

@@ -29,7 +29,8 @@ class ModelChoice(OptionGroup):
         cls.choices = {entry.name: entry for entry in sorted(choices, key=lambda entry: entry.name != default)}
         model = Annotated[Literal[*cls.choices], _one_of("The model or method.", cls.choices)]  # type: ignore[valid-type]
         priors = Annotated[
-            Path | None, modelling("TOML file of priors that replace the defaults.", metavar="FILE", exists=True)
+            Path | None,
+            modelling("TOML file of priors that replace the defaults.", metavar="FILE", exists=True, dir_okay=False),
         ]
         taken = {*set_by_command, *(field.name for field in fields(Running))}
         own = _own_options(list(cls.choices.values()), taken)

@@ -26,7 +26,7 @@ def report(
     fit = mz.load(source)
 
     from mirzoo.diagnostics.report.folder import evaluations_in, sensitivity_in
-    from mirzoo.diagnostics.report.page import is_report_of
+    from mirzoo.diagnostics.report.seal import is_report_of
 
     require_free(out, overwrite or is_report_of(fit, out))
     later = {"sensitivity": sensitivity_in(source.parent), "evaluation": evaluations_in(source.parent, fit)}

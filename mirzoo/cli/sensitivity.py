@@ -15,7 +15,7 @@ from mirzoo.cli.results import ResultFolder, write_csv
 from mirzoo.cli.running import Running
 from mirzoo.errors import InputError
 
-SENSITIVITY_FILES = ("sensitivity.csv", "sensitivity.png", "sensitivity.nc")
+_SENSITIVITY_FILES = ("sensitivity.csv", "sensitivity.png", "sensitivity.nc")
 
 
 @plain_messages
@@ -29,7 +29,9 @@ def sensitivity(
     vary: Annotated[
         list[str] | None, modelling("Values to try, such as eta=-3.5,-3,-2.5. Repeatable.", metavar="PRIOR=VALUES")
     ] = None,
-    choices: Annotated[Path | None, modelling("TOML file of priors to try.", metavar="FILE", exists=True)] = None,
+    choices: Annotated[
+        Path | None, modelling("TOML file of priors to try.", metavar="FILE", exists=True, dir_okay=False)
+    ] = None,
     leave_out_sources: Annotated[
         bool, modelling("Also refit without each prediction source.", "--leave-out-sources")
     ] = False,
@@ -41,7 +43,7 @@ def sensitivity(
     model.require(covariates=inputs.covariates)
     if model.is_method:
         raise InputError("A method has no priors to vary. Choose a model, or leave out --model.")
-    folder = ResultFolder(out, SENSITIVITY_FILES, overwrite, [*inputs.files(), *model.files()])
+    folder = ResultFolder(out, _SENSITIVITY_FILES, overwrite, [*inputs.files(), *model.files()])
     with running.arguments() as arguments:
         study, _ = inputs.read_aloud()
         build = model.function(covariates=inputs.covariates)
@@ -61,7 +63,7 @@ def sensitivity(
     echo(f"{calls['survives'].sum():,} of the {len(calls):,} pairs that any fit calls are called by every fit.")
     if not running.controls:
         echo("No controls were run, so these calls rest on the model's own FDR, which can be far too sure.")
-    tell(f"Wrote {', '.join(SENSITIVITY_FILES)} to {out}")
+    tell(f"Wrote {', '.join(_SENSITIVITY_FILES)} to {out}")
 
 
 def _parse_vary(texts: list[str]) -> dict[str, list[float]]:

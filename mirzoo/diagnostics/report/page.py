@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from zlib import crc32
 
 import pandas as pd
 import xarray as xr
@@ -11,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.report import cards, explorer, opening, record, sections
-from mirzoo.diagnostics.tables.contents import fingerprint
+from mirzoo.diagnostics.report.seal import is_report_of, seal
 from mirzoo.errors import InputError
 from mirzoo.whole_files import whole_file
 
@@ -44,20 +43,8 @@ def report(
         raise InputError("`evaluation` must be a result of mirzoo.evaluate, or a list of them.")
     with whole_file(path, overwrite or is_report_of(fit, Path(path)), "report.html") as draft:
         page = _render(results, title, sensitivity, evaluations).encode(errors="backslashreplace")
-        draft.write_bytes(page + _seal(fit, page))
+        draft.write_bytes(page + seal(fit, page))
     return Path(path)
-
-
-def is_report_of(fit: xr.DataTree, path: Path) -> bool:
-    """Whether the file is a report of this fit that nobody has edited, so that replacing it loses nothing."""
-    if not path.expanduser().is_file():
-        return False
-    content, length = path.expanduser().read_bytes(), len(_seal(fit, b""))
-    return content[-length:] == _seal(fit, content[:-length])
-
-
-def _seal(fit: xr.DataTree, page: bytes) -> bytes:
-    return f"\n<!-- {crc32(page, fingerprint(fit)):08x} -->\n".encode()
 
 
 def _render(
