@@ -116,3 +116,10 @@ def test_log_likelihood_of_a_multivariate_likelihood_is_per_gene():
     pointwise = mz.log_likelihood(model, fit)["log_likelihood"]["mrna"]
     assert pointwise.dims == ("chain", "draw", "gene")
     np.testing.assert_allclose(pointwise, stats.norm.logpdf(np.tile(Y, (2, 1)), mean, 0.5).sum(axis=-1), atol=1e-3)
+
+
+def test_with_many_samples_a_short_warm_up_finds_the_noise():
+    """It starts at its prior's centre, 0.2, which is over a hundred posterior sds below the truth."""
+    study = mz.simulate_study("clean", samples=3000, genes=10, mirnas=4).study
+    fit = mz.fit(mz.models.stingo(study), seed=0, tune=15, draws=10, chains=2, progress=False)
+    np.testing.assert_allclose(mz.draws(fit, "noise"), 1, atol=0.08)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from mirzoo.inference.kernels import sweep
+from mirzoo.inference.kernels import logistic, sweep
 from mirzoo.inference.kernels.hamiltonian import Hamiltonian
 from mirzoo.inference.running import BatchMeans, Thinned
 
@@ -48,3 +48,34 @@ def test_running_summaries_stay_small_and_even(length):
     assert min(length, 5) <= len(kept) < 10
     assert len(set(np.diff(kept))) <= 1
     assert kept[-1] >= 0.8 * (length - 1)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(1, 1300), st.integers(0, 3), st.booleans(), st.booleans(), st.sampled_from([0.1, 3.0, 60.0]))
+def test_logistic_sums_and_gradients_are_those_of_numpy(edges, sources, has_values, has_rest, size):
+    rng = np.random.default_rng(edges)
+    offset, values, coefficients, rest = (
+        size * rng.normal(size=n) for n in (1, 7 * has_values, sources, edges * has_rest)
+    )
+    index, matrix = rng.integers(7, size=edges * has_values, dtype="int32"), rng.random((edges, sources))
+    x = offset + matrix @ coefficients + (values[index] if has_values else 0) + (rest if has_rest else 0)
+    active, weights, off, on = (
+        rng.integers(2, size=edges),
+        rng.random(3),
+        rng.random(edges) ** 30,
+        rng.random((3, edges)),
+    )
+    p, q, predictor = special.expit(x), special.expit(-x), (offset, values, coefficients, rest)
+
+    def check(found, value, by_x, *others):
+        by_value = np.bincount(index, by_x, 7) if has_values else []
+        expected = value, [by_x.sum()], by_value, by_x @ matrix, by_x if has_rest else [], *others
+        for ours, theirs in zip(found, expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+    check(
+        logistic.bernoulli(*predictor, index, matrix, active), special.log_expit((2 * active - 1) * x).sum(), active - p
+    )
+    density = q * off + p * (weights @ on)
+    found = logistic.mixture(*predictor, weights, index, matrix, off, on)
+    check(found, np.log(density).sum(), p * q * (weights @ on - off) / density, on @ (p / density))

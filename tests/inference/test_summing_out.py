@@ -1,10 +1,13 @@
 import numpy as np
 import pymc as pm
 import pytest
+from pytensor.graph.traversal import ancestors
 from scipy import special, stats
 
 import mirzoo as mz
 from mirzoo.inference import quick_fit
+from mirzoo.inference.engines.marginal import Marginal
+from mirzoo.inference.graph.model_graph import ModelGraph
 from tests.problems import QUIET, SCORES, tiny_study
 
 U = np.array([-3.1, 0.2, -1.4, 0.9, -2.2, -0.3, -5.0, 1.5, -0.8, 0.1, -1.9, 0.6])
@@ -78,3 +81,24 @@ def test_a_mode_in_the_neck_of_a_funnel_does_not_mislead_the_sampler():
     fit = mz.fit(model, draws=600, chains=2, **QUIET)
     log_spread = np.log(fit["posterior"]["spread"])
     assert (log_spread.mean(), log_spread.std()) == pytest.approx((-0.5, 0.3), abs=0.07)
+
+
+@pytest.mark.parametrize("log_odds", ["default", "edited"])
+def test_the_fused_density_is_the_plain_one(log_odds):
+    if log_odds == "default":
+        model = mz.models.robust(mz.simulate_study("clean", samples=80, genes=60, mirnas=5).study)
+    else:  # two lookups, a product of free variables and a term of no known form
+        with tiny_study().model() as model:
+            a, b = pm.Normal("a", dims="mirna"), pm.Normal("b", dims="gene")
+            odd = pm.Normal("c", dims=("edge", "source")) @ pm.Normal("d", dims="source") - model["scores"][:, 0] * a[0]
+            active = pm.Bernoulli("active", logit_p=a[model["edge_mirna"]] + b[model["edge_gene"]] + odd, dims="edge")
+            pm.Normal("u", -2 * active, observed=U, dims="edge")
+    graph = ModelGraph(model)
+    fused, plain = (Marginal(graph).block(plain=plain) for plain in (False, True))
+    position = fused.position(graph.example)
+
+    assert ["Fused" in str(list(ancestors(each.symbolic_density()[1:]))) for each in (fused, plain)] == [True, False]
+    for ours, theirs in zip(
+        fused.density(position, graph.example), plain.density(position, graph.example), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9)

@@ -15,11 +15,19 @@ class Blackjax(MarginalEngine):
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
-        self._kernels = _Kernels(self) if self.marginal.continuous else None
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "kernels"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Each process compiles for itself, which also puts its JAX into double precision."""
+        vars(self).update(state)
+        if self.marginal.continuous:
+            self.kernels = _Kernels(self)
 
     def _sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        assert self._kernels is not None
-        return _BlackjaxSampler(self, self._kernels, rng, tune)
+        return _BlackjaxSampler(self, rng, tune)
 
 
 class _Kernels:
@@ -55,11 +63,11 @@ class _Kernels:
 class _BlackjaxSampler(RoundSampler):
     """Warms up in Stan's windows. In round coordinates only the step size is left to learn."""
 
-    def __init__(self, engine: Blackjax, kernels: _Kernels, rng: np.random.Generator, tune: int) -> None:
+    def __init__(self, engine: Blackjax, rng: np.random.Generator, tune: int) -> None:
         from blackjax.adaptation.window_adaptation import build_schedule
 
         super().__init__(engine, rng)
-        self._kernels, self._step_size, self._metric = kernels, 1.0, np.ones(self.block.size)
+        self._engine, self._step_size, self._metric, kernels = engine, 1.0, np.ones(self.block.size), engine.kernels
         self._averages = kernels.start_step_size(self._step_size)
         if self.approximation is None and tune:
             self._schedule, self._variances = (
@@ -70,7 +78,7 @@ class _BlackjaxSampler(RoundSampler):
             self._schedule = [[False, False]] * tune
 
     def step(self, point: Point) -> Draw:
-        kernels, seed = self._kernels, self.rng.integers(2**63)
+        kernels, seed = self._engine.kernels, self.rng.integers(2**63)
         z, stats = kernels.step(seed, self.z, self._step_size, self._metric, kernels.approximation)
         self.z, stats = np.asarray(z), {name: value.item() for name, value in stats.items()}
         if self._schedule:
@@ -78,7 +86,7 @@ class _BlackjaxSampler(RoundSampler):
         return self.conditional.draw(self.point_at(self.z), stats)
 
     def _adapt(self, acceptance: float, learns_metric: bool, ends_window: bool) -> None:
-        kernels = self._kernels
+        kernels = self._engine.kernels
         self._averages = kernels.tune_step_size(self._averages, acceptance)
         settles = ends_window or not self._schedule
         self._step_size = float(np.exp(self._averages.log_step_size_avg if settles else self._averages.log_step_size))

@@ -1,0 +1,87 @@
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+import xarray as xr
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import mirzoo as mz
+from mirzoo.parallel import parallel_map, single_threaded_blas
+from mirzoo.parallel.parcel import Parcel, opened
+from tests.problems import tiny_study
+
+
+@pytest.fixture
+def pool():
+    """Work is pickled for any executor, so threads show what processes would do."""
+    with ThreadPoolExecutor(2) as pool:
+        yield pool
+
+
+def test_results_keep_the_order_of_the_items(pool):
+    for executor in (None, pool):
+        done = []
+        assert parallel_map(lambda x: -x, range(9), 3, executor, partial(done.append, 1)) == [-x for x in range(9)]
+        assert len(done) == 9
+
+
+def test_messages_point_into_the_parcel_in_both_directions():
+    data = np.arange(100_000.0)
+    here, sealed = Parcel.of({"data": data})
+    there = opened(sealed)
+
+    sent = here.pack([data, "state"])
+    arrived, _ = there.unpack(sent)
+    assert len(sent) < 200
+    assert arrived is there.content["data"] and arrived is not data and (arrived == data).all()
+    assert here.unpack(there.pack({"back": arrived}))["back"] is data
+
+
+def test_a_worker_with_other_versions_is_refused():
+    with pytest.raises(mz.InputError, match="same environment"):
+        opened(Parcel.of(None)[1]._replace(versions='{"mirzoo": "0.0.1"}'))
+
+
+def test_what_cannot_be_sent_or_used_is_named(pool):
+    lock = threading.Lock()
+    with pytest.raises(mz.InputError, match=r"cannot be sent.*lock"):
+        parallel_map(lambda item: lock, [1], executor=pool)
+    with pytest.raises(mz.InputError, match=r"Client\(address\)"):
+        parallel_map(abs, [1], executor="tcp://host:8786")
+
+
+def test_a_process_pool_that_loses_a_worker_loses_no_work(caplog):
+    parent = os.getpid()
+
+    def square(item):
+        if item == 3 and os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return item**2, os.getpid() == parent
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        results = parallel_map(square, range(6), executor=executor)
+    assert results == [(item**2, item >= 3) for item in range(6)]
+    assert "worker died" in caplog.text
+
+
+def test_blas_stays_on_one_thread_until_the_last_user_leaves():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    first, second = single_threaded_blas(), single_threaded_blas()
+    with threadpool_limits(2, "blas"):
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
+
+
+@pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
+def test_chains_give_the_same_fit_on_an_executor(pool, engine):
+    run = partial(mz.fit, mz.models.stingo(tiny_study()), engine=engine, seed=1, tune=70, draws=60, progress=False)
+    xr.testing.assert_identical(run(chains=2, executor=pool), run(chains=2))
