@@ -81,7 +81,8 @@ from mirzoo.cli import app
 
 def run(line):
     result = CliRunner().invoke(app, line.split())
-    return {"status": result.exit_code, "text": f"{result.output} {result.exception!r}", "numpy": "numpy" in sys.modules}
+    text = f"{result.output} {result.exception!r}"
+    return {"status": result.exit_code, "text": text, "numpy": "numpy" in sys.modules}
 
 print(json.dumps({line: run(line) for line in sys.argv[1:]}))
 """
