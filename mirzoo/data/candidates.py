@@ -70,9 +70,7 @@ def find_candidates(study: Study) -> Candidates:
     rows = study.predictions
     if rows is None:
         rows = pd.DataFrame(columns=["mirna", "gene", "source", "score"])
-    gene, mirna = genes.get_indexer(rows["gene"]), mirnas.get_indexer(rows["mirna"])
-    measured = (gene >= 0) & (mirna >= 0)
-    listed = (gene * len(mirnas) + mirna)[measured]
+    measured, listed = _listed_pairs(rows, genes, mirnas)
     if study.judges_all_pairs:
         _check_size(len(genes) * len(mirnas))
         keys, edge = np.arange(len(genes) * len(mirnas)), listed
@@ -104,6 +102,12 @@ def find_candidates(study: Study) -> Candidates:
     return Candidates(genes, mirnas, tuple(scores), edge_gene, edge_mirna, matrix).take(slice(None))
 
 
+def positions_in(known: pd.Index, names: pd.Series) -> np.ndarray:
+    """`known.get_indexer(names)`, without its Python string for each of millions of rows."""
+    codes, distinct = pd.factorize(names, use_na_sentinel=False)
+    return known.get_indexer(distinct)[codes]
+
+
 def varies(table: pd.DataFrame) -> np.ndarray:
     """Whether each row has more than one value. In a study of fold changes, which has no samples, every row counts."""
     return np.ptp(table.to_numpy(float), axis=1) > 0 if table.shape[1] else np.ones(len(table), bool)
@@ -112,6 +116,13 @@ def varies(table: pd.DataFrame) -> np.ndarray:
 def asked_rows(table: pd.DataFrame, only: tuple[str, ...] | None) -> pd.DataFrame:
     """The rows that a study's `only_genes` or `only_mirnas` leave."""
     return table if only is None else table[table.index.isin(only)]
+
+
+def _listed_pairs(rows: pd.DataFrame, genes: pd.Index, mirnas: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows join one of these genes and miRNAs, and those rows' places in the gene × miRNA grid."""
+    gene, mirna = positions_in(genes, rows["gene"]), positions_in(mirnas, rows["mirna"])
+    measured = (gene >= 0) & (mirna >= 0)
+    return measured, (gene * len(mirnas) + mirna)[measured]
 
 
 def _usable(table: pd.DataFrame, only: tuple[str, ...] | None, kind: str) -> pd.Index:

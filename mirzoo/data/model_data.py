@@ -30,8 +30,8 @@ def pair_model(study: Study, scores: np.ndarray | None, covariates: str | None) 
     with pm.Model(coords=coords, model=None) as model:
         pm.Data("edge_gene", pairs.edge_gene, dims="edge")
         pm.Data("edge_mirna", pairs.edge_mirna, dims="edge")
-        _add_expression("mrna_expression", study.mrna.loc[pairs.genes], "gene")
-        _add_expression("mirna_expression", study.mirna.loc[pairs.mirnas], "mirna")
+        _add_expression("mrna_expression", study.mrna.reindex(pairs.genes), "gene")
+        _add_expression("mirna_expression", study.mirna.reindex(pairs.mirnas), "mirna")
         scores = pairs.unit_scores() if scores is None else scores
         pm.Data("scores", np.asfortranarray(scores), dims=("edge", "source"))  # twice as fast to multiply by
         pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))

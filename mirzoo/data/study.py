@@ -33,8 +33,7 @@ class Study:
         Log expression, features × samples, with no missing value. Samples are paired by name. Without `mirna`
         there are no pairs, and only models of single genes apply.
     predictions
-        Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate. The study
-        keeps the names as categoricals.
+        Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate.
     samples
         One row a sample, indexed by its name: covariates such as batch.
     directions

@@ -118,7 +118,7 @@ def check_predictions(table: pd.DataFrame) -> pd.DataFrame:
         )
     score = _numbers(table["score"], "predictions") if "score" in table else np.nan
     table = table.assign(source=table.get("source", "score" if "score" in table else "listed"), score=score)
-    table = table[[*PAIR_AND_SOURCE, "score"]].assign(**{name: _names(table[name]) for name in PAIR_AND_SOURCE})
+    table = table[[*PAIR_AND_SOURCE, "score"]].astype(dict.fromkeys(PAIR_AND_SOURCE, "str"))
     faults = {
         "an infinite score": np.isinf(table["score"]),
         "a score but no source": table["score"].notna() & table["source"].isna(),
@@ -180,7 +180,7 @@ def check_experiment(experiment: Experiment, predictions: pd.DataFrame | None) -
             "Give predicted pairs with `predictions=` (--predictions)."
         )
     if experiment.perturbed and predictions is not None:
-        listed = predictions["mirna"].dropna().unique().tolist()
+        listed = predictions["mirna"].unique()
         if absent := [name for name in experiment.mirnas if name not in listed]:
             near = get_close_matches(absent[0], listed, cutoff=0.5) or listed
             raise InputError(
@@ -220,13 +220,6 @@ def _distinct(labels: pd.Index, table: str, kind: str) -> pd.Index:
         repeated = names[names.duplicated()].unique()
         raise InputError(f"{table} has repeated {kind} names: {examples(repeated)}. Keep one of each, or rename them.")
     return names
-
-
-def _names(column: pd.Series) -> pd.Series:
-    """As a categorical of text, in which a million pairs take little room and are looked up quickly."""
-    if column.dtype == "category" and column.cat.categories.dtype == "str":
-        return column.cat.set_categories(sorted(column.dropna().unique()))
-    return column.astype("str").astype("category")
 
 
 def _numbers(column: pd.Series, table: str) -> pd.Series:

@@ -67,6 +67,11 @@ def test_bad_tables_are_refused_by_name(changes, message):
         STUDY.replace(**changes)
 
 
+def test_the_predictions_can_be_edited_as_text():
+    study = STUDY.replace(predictions=STUDY.predictions.replace({"G3": "G2"}))
+    assert list(study.pairs.genes) == ["G1", "G2"]
+
+
 def test_constant_rows_are_counted_once_and_in_no_pair():
     study = Study(MRNA.mul([1, 0, 1], axis=0), MIRNA).replace(candidates="all")
     assert list(study.pairs.genes) == ["G1", "G3"]

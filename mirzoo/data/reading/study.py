@@ -137,8 +137,9 @@ def read_study(
     values = {kind: table.values for kind, table in tables.items()}
     notes += odd_samples(values)
     described = None if described is None else described[described.index.isin(chosen)]
-    pa.default_memory_pool().release_unused()  # or it would keep what the files' text took
-    return Study(values["mRNA"], values.get("miRNA"), samples=described, notes=tuple(notes), **arguments)
+    study = Study(values["mRNA"], values.get("miRNA"), samples=described, notes=tuple(notes), **arguments)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep what the files' text took
+    return study
 
 
 def _load(source: Any, role: str, samples_in: str | None, sheet: Table | None, notes: list[str]) -> Expression:

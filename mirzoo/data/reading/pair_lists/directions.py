@@ -37,7 +37,7 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
     words = re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", description).casefold())
     words = _FILTER.sub("", words)
     scores = scores.dropna()
-    if (scores.nunique() < 2 and not (scores < 0).any()) or scores.isin([0, 1]).all():
+    if scores.min() == scores.max() >= 0 or scores.isin([0, 1]).all():
         return "higher"
     negative = (scores < 0).sum() / (scores != 0).sum()
     if "percentile" in words:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -194,6 +194,11 @@ class Matcher:
             yield self.genes.advice(self.found_genes)
 
 
+def names_at(positions: pd.Series, names: Sequence[str]) -> pd.api.extensions.ExtensionArray:
+    """A column of `Matched.rows` as text."""
+    return pd.array(names, dtype="str").take(positions.to_numpy(int))
+
+
 def _has_winner(found: dict[int, int]) -> bool:
     counts = sorted(found.values())
     return len(counts) < 2 or counts[-1] > 2 * counts[-2]
@@ -220,4 +225,10 @@ def _with_positions(rows: pd.DataFrame, column: str, found: dict[str, list[int]]
 
 def _reduced(rows: pd.DataFrame) -> pd.DataFrame:
     """Which way is stronger is settled later, so both ends are kept."""
+    key = np.zeros(len(rows), np.int64)
+    for column in PAIR_AND_SOURCE:
+        codes, distinct = pd.factorize(rows[column])
+        key = key * len(distinct) + codes
+    if np.diff(np.sort(key)).all():  # no pair is repeated, which takes far less to see than grouping does
+        return rows[[*PAIR_AND_SOURCE, "low", "high"]].reset_index(drop=True)
     return rows.groupby(PAIR_AND_SOURCE, sort=False, as_index=False).agg(low=("low", "min"), high=("high", "max"))

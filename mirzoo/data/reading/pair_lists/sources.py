@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.names import GeneIndex, MirnaIndex, as_list, natural_key, respell
-from mirzoo.data.reading.pair_lists.matching import Matched, Matcher
+from mirzoo.data.reading.pair_lists.matching import Matched, Matcher, names_at
 from mirzoo.data.reading.pair_lists.scored import ScoredListing
 from mirzoo.data.tables import Source, header_key
 from mirzoo.data.trouble import CHECK
@@ -70,25 +70,27 @@ def match_predictions(
     spelling = respell(directions, origins, header_key)
     directions = {spelling.get(source, source): str(way).lower() for source, way in directions.items()}
     check_directions(directions, origins)
-    for label, scores in rows.groupby("source", sort=False)[["low", "high"]]:
+    unscored = 0
+    for label in (used := rows["source"].unique()):
+        (listing, source), own = origins[label], rows["source"] == label
         if label not in directions:
-            listing, source = origins[label]
-            directions[label] = listing.direction(source, pd.concat([scores["low"], scores["high"]]), label)
+            directions[label] = listing.direction(source, pd.concat([rows["low"][own], rows["high"][own]]), label)
+        gaps = rows["low"][own].isna()
+        unscored += 0 if gaps.all() else gaps.sum()
     lower = rows["source"].isin([source for source, way in directions.items() if way == "lower"])
     table = pd.DataFrame(
         {
-            "mirna": pd.Categorical.from_codes(rows["mirna"].to_numpy(int), mirnas.names),
-            "gene": pd.Categorical.from_codes(rows["gene"].to_numpy(int), genes.names),
-            "source": rows["source"],
+            "mirna": names_at(rows["mirna"], mirnas.names),
+            "gene": names_at(rows["gene"], genes.names),
+            "source": names_at(rows["source"].cat.codes, rows["source"].cat.categories),
             "score": rows["low"].where(lower, rows["high"]).astype(float),
         }
     )
-    if unscored := (table["score"].isna() & (table.groupby("source")["score"].transform("count") > 0)).sum():
+    if unscored:
         notes.append(
             f"Predictions: {unscored:,} pairs have no score from a source that lists them; they are still candidates"
         )
-    used = {source: directions[source] for source in table["source"].unique()}
-    return StudyPredictions(table, used, _other_regulators(matched, genes))
+    return StudyPredictions(table, {label: directions[label] for label in used}, _other_regulators(matched, genes))
 
 
 def _named(predictions: Predictions | None) -> list[tuple[str | None, Source]]:

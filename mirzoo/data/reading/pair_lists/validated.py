@@ -9,7 +9,7 @@ import pandas as pd
 from mirzoo.data.names import GeneIndex, MirnaIndex, References
 from mirzoo.data.names.species import species_of_genes
 from mirzoo.data.reading.pair_lists.listing import AGAINST, RESULT, Listing, says
-from mirzoo.data.reading.pair_lists.matching import Matcher
+from mirzoo.data.reading.pair_lists.matching import Matcher, names_at
 from mirzoo.data.reading.pair_lists.predictions import read_rows
 from mirzoo.data.tables import MISSING, Source, Table, header_key
 
@@ -77,8 +77,8 @@ def match_validated(
     matched = Matcher(listing, gene_index, mirna_index).run()
     pairs = pd.DataFrame(
         {
-            "mirna": pd.array(mirna_index.names, dtype="str").take(matched.rows["mirna"].to_numpy(int)),
-            "gene": pd.array(gene_index.names, dtype="str").take(matched.rows["gene"].to_numpy(int)),
+            "mirna": names_at(matched.rows["mirna"], mirna_index.names),
+            "gene": names_at(matched.rows["gene"], gene_index.names),
             "strong": matched.rows["high"] > 0,
         }
     )
