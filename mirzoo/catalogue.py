@@ -42,7 +42,7 @@ def entries_in(package: Literal["models", "methods"]) -> list[Entry]:
 
 
 def _parameters(function: ast.FunctionDef) -> dict[str, Parameter]:
-    meanings = {}
+    meanings: dict[str, str] = {}
     for entry in docstring_entries(ast.get_docstring(function) or "", "Parameters"):
         names, _, text = entry.partition("\n")
         first_sentence = re.split(r"(?<=\.) (?=[A-Z`])", " ".join(text.split()))[0]

@@ -11,7 +11,7 @@ from mirzoo.cli.options import Aliases, GeneMap, SavedFit, Scale, Species, Top, 
 from mirzoo.cli.results import write_csv
 from mirzoo.errors import InputError
 
-holding_out = in_panel("Held-out samples")
+_holding_out = in_panel("Held-out samples")
 
 
 @plain_messages
@@ -26,12 +26,12 @@ def evaluate(
     species: Species = None,
     aliases: Aliases = None,
     gene_map: GeneMap = None,
-    held_out_mrna: Annotated[Path | None, holding_out("Gene expression in other samples.", metavar="FILE")] = None,
-    held_out_mirna: Annotated[Path | None, holding_out("Their miRNA expression.", metavar="FILE")] = None,
-    held_out_samples: Annotated[Path | None, holding_out("Their sample table.", metavar="FILE")] = None,
-    covariates: Annotated[str | None, holding_out("Its columns to adjust for.", metavar="FORMULA")] = None,
-    mrna_scale: Annotated[Scale, holding_out("What the gene values are.")] = "auto",
-    mirna_scale: Annotated[Scale, holding_out("What the miRNA values are.")] = "auto",
+    held_out_mrna: Annotated[Path | None, _holding_out("Gene expression in other samples.", metavar="FILE")] = None,
+    held_out_mirna: Annotated[Path | None, _holding_out("Their miRNA expression.", metavar="FILE")] = None,
+    held_out_samples: Annotated[Path | None, _holding_out("Their sample table.", metavar="FILE")] = None,
+    covariates: Annotated[str | None, _holding_out("Its columns to adjust for.", metavar="FORMULA")] = None,
+    mrna_scale: Annotated[Scale, _holding_out("What the gene values are.")] = "auto",
+    mirna_scale: Annotated[Scale, _holding_out("What the miRNA values are.")] = "auto",
 ) -> None:
     """Score a fit's ranking, beside simple baselines, against validated pairs or held-out samples."""
     held_out = None

@@ -25,7 +25,7 @@ from mirzoo.cli.options import (
 if TYPE_CHECKING:
     from mirzoo.data.study import Study
 
-designing = in_panel("Experiment")
+_designing = in_panel("Experiment")
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Inputs(OptionGroup):
     samples: Annotated[Path | None, reading("One row a sample, for groups and covariates.", metavar="FILE")] = None
     subset: Subset = None
     contrast: Annotated[
-        str | None, designing("Two groups of --samples, as COLUMN:TREATED:CONTROL.", metavar="GROUPS")
+        str | None, _designing("Two groups of --samples, as COLUMN:TREATED:CONTROL.", metavar="GROUPS")
     ] = None
     paired_by: Annotated[
-        str | None, designing("Column of --samples that names pairs, such as patient.", metavar="COLUMN")
+        str | None, _designing("Column of --samples that names pairs, such as patient.", metavar="COLUMN")
     ] = None
     perturbed: Annotated[
         list[str] | None,
-        designing("In place of --mirna: the miRNA raised or lowered, as NAME:up or NAME:down.", metavar="MIRNA"),
+        _designing("In place of --mirna: the miRNA raised or lowered, as NAME:up or NAME:down.", metavar="MIRNA"),
     ] = None
     mrna_scale: MrnaScale = "auto"
     mirna_scale: Annotated[Scale, reading("What the miRNA values are: log, counts, linear or ct.", metavar="SCALE")] = (

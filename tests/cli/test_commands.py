@@ -23,9 +23,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     STUDY.mrna.to_csv(folder / "mrna.csv")
     STUDY.mirna.to_csv(folder / "mirna.csv")
-    STUDY.predictions.astype({"source": str}).replace({"context": "[bold]context"}).to_csv(
-        folder / "predictions.csv", index=False
-    )
+    STUDY.predictions.replace({"context": "[bold]context"}).to_csv(folder / "predictions.csv", index=False)
     pd.DataFrame({"day": [0, 2, 9] * 20}, STUDY.mrna.columns).to_csv(folder / "samples.csv")
     TRUTH[TRUTH["active"]].to_csv(folder / "truth.csv", index=False)
     return folder

@@ -22,8 +22,7 @@ def confounded():
     strongest = truth.sort_values("effect").drop_duplicates("gene")
     names = dict(zip(strongest["gene"], ODD_GENES, strict=False))
     names |= {strongest["mirna"].iloc[0]: ODD_MIRNA, "context": ODD_SOURCE}
-    predictions = study.predictions.astype(dict.fromkeys(["mirna", "gene", "source"], str)).replace(names)
-    return mz.Study(study.mrna.rename(names), study.mirna.rename(names), predictions)
+    return mz.Study(study.mrna.rename(names), study.mirna.rename(names), study.predictions.replace(names))
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.candidates import Candidates
+from mirzoo.data.linear_algebra import residuals
 from mirzoo.data.names import Matches, References, match_genes, match_mirnas
 from mirzoo.data.robust.standardising import fisher_z
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
@@ -46,6 +47,6 @@ def held_out_z(
 
 def _unit_residuals(table: pd.DataFrame, names: pd.Index, matches: Matches, basis: np.ndarray) -> np.ndarray:
     rows = table.reindex([matches.spelling.get(name, name) for name in names]).to_numpy(float)
-    residuals = rows - rows @ basis @ basis.T
-    length = np.linalg.norm(residuals, axis=1)
-    return residuals / np.where(length > 1e-10 * np.linalg.norm(rows, axis=1), length, np.nan)[:, None]
+    left = residuals(rows, basis)
+    length = np.linalg.norm(left, axis=1)
+    return left / np.where(length > 1e-10 * np.linalg.norm(rows, axis=1), length, np.nan)[:, None]

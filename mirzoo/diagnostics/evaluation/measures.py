@@ -23,10 +23,10 @@ def check_top(top: float) -> None:
 
 def mean_of_top(scores: pd.Series, values: np.ndarray, top: float) -> float:
     """The mean of `values` over the best-scored pairs."""
-    return float(np.average(values, weights=top_weights(scores, top)))
+    return float(np.average(values, weights=_top_weights(scores, top)))
 
 
-def top_weights(scores: pd.Series, top: float) -> np.ndarray:
+def _top_weights(scores: pd.Series, top: float) -> np.ndarray:
     """1 for the best-scored pairs and 0 for the rest. Pairs tied at the cut share the places left."""
     size = top_size(top, len(scores))
     first, last = (scores.rank(method=end, ascending=False, na_option="bottom") for end in ("min", "max"))
@@ -57,4 +57,4 @@ def auc(score: np.ndarray, label: np.ndarray) -> float:
 
 def top_overlap(first: pd.Series, second: pd.Series, top: float) -> float:
     """The share of one ranking's top that is in the other's. Ties at the cut are taken as broken at random."""
-    return mean_of_top(first, top_weights(second, top), top)
+    return mean_of_top(first, _top_weights(second, top), top)

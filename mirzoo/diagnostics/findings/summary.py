@@ -10,7 +10,7 @@ import xarray as xr
 from mirzoo.diagnostics.findings.design import adjustments, remarks
 from mirzoo.diagnostics.findings.genes import findings
 from mirzoo.diagnostics.findings.results import Results
-from mirzoo.diagnostics.findings.wording import first_few
+from mirzoo.diagnostics.findings.wording import counted, first_few
 from mirzoo.diagnostics.tables.calls import LEVEL, called
 from mirzoo.diagnostics.tables.controls import judged_controls
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
@@ -87,7 +87,7 @@ def _groups(table: pd.DataFrame, top: int) -> Iterator[str]:
 def _controls(fit: xr.DataTree) -> Iterator[str]:
     table = judged_controls(fit).set_index("control")
     real = table["calls"]["real"]
-    yield f"Controls: the real data give {real:,.0f} {table['note']['real']}."
+    yield f"Controls: the real data give {counted(round(real), 'call')}{table['note']['real'].removeprefix('calls')}."
     for name, row in table.drop("real").iterrows():
         if not row.runs:
             yield f"  {name}: {row.note}."

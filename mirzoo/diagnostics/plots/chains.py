@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import rankdata
 
+from mirzoo.data.names import as_list
 from mirzoo.diagnostics.plots.style import (
     COLOURS,
     GREY,
@@ -103,7 +104,7 @@ def _chosen(fit: xr.DataTree, variables: str | Sequence[str] | None) -> list[Sca
         table = table.assign(excess=table["excess"].mask(table["ess_bulk"] == 0, np.inf))
         table = table[~table["thinned"] | (table["excess"] > 1) | table["thinned"].all()]
         return [scalars[label] for label in table.sort_values("excess", ascending=False).index[:_SHOWN]]
-    names = [variables] if isinstance(variables, str) else list(variables)
+    names = as_list(variables)
     found = {name: [each for label, each in scalars.items() if name in (label, label.split("[")[0])] for name in names}
     if (unknown := [name for name in names if not found[name]]) or not names:
         raise InputError(f"The fit has no trace of {examples(unknown)}. It has: {examples(scalars, 40)}.")

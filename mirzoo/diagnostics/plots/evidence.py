@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.linear_algebra import unit_rows
+from mirzoo.data.names import as_list
 from mirzoo.diagnostics.plots.style import (
     BLUE,
     GREY,
@@ -47,10 +48,7 @@ def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> F
     if "edge_mirna" not in (data := group_of(fit)):
         raise NothingToPlotError("This fit does not hold its miRNAs' candidates.")
     known = data["mirna"].to_index()
-    if mirnas is None:
-        names = leading_mirnas(mirna_table(fit))
-    else:
-        names = [mirnas] if isinstance(mirnas, str) else list(mirnas)
+    names = leading_mirnas(mirna_table(fit)) if mirnas is None else as_list(mirnas)
     if (unknown := [name for name in names if name not in known]) or not names:
         raise InputError(f"The fit has no miRNA {examples(unknown)}. Its miRNAs have names like {examples(known)}.")
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import mannwhitneyu
 
+from mirzoo.data.names import as_list
 from mirzoo.data.study import Study
 from mirzoo.data.validation import check_known
 from mirzoo.diagnostics.plots.evidence import cumulative
@@ -39,7 +40,7 @@ class _Data:
     def shifts(self, mirnas: Mirnas | None, center: bool) -> Iterator[tuple[dict[str, object], pd.Series, np.ndarray]]:
         """For each miRNA: its row of the table, the genes' values in its sample, and which are its candidates."""
         rows = pd.Series(self.mrna.index.get_indexer(self.pairs["gene"])).groupby(self.pairs["mirna"].to_numpy())
-        names = list(rows.groups) if mirnas is None else [mirnas] if isinstance(mirnas, str) else list(mirnas)
+        names = list(rows.groups) if mirnas is None else as_list(mirnas)
         check_known(names, pd.Index(rows.groups), "miRNAs with candidates")
         samples = (
             [mirnas[name] for name in names] if isinstance(mirnas, Mapping) else self.mirna.loc[names].idxmax(axis=1)

@@ -18,6 +18,8 @@ from mirzoo.diagnostics.tables.contents import draws, posterior_mean
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, count_at_least, q_values
 from mirzoo.diagnostics.tables.profiles import adjusted, removed_directions
 from mirzoo.errors import InputError, require_count
+from mirzoo.inference.engines.shared_effects.frozen import Frozen, mean_field_terms
+from mirzoo.inference.kernels.shared_effects import Edges
 from mirzoo.models.genmir import genmir
 from mirzoo.parallel import Executor
 
@@ -33,9 +35,6 @@ def permutation_test(fit: xr.DataTree, shuffles: int = 100, *, seed: int | None 
     `false_positive_rate`, which the paper calls the false detection rate. `attrs["area"]` is under that curve.
     A permuted pair that happens to be a candidate may be real, and is not counted.
     """
-    from mirzoo.inference.engines.shared_effects.frozen import Frozen, mean_field_terms  # imports numba
-    from mirzoo.inference.kernels.shared_effects import Edges
-
     require_count("shuffles", shuffles, 1)
     names = scores(fit).index
     if "regressors" not in fit.children:

@@ -149,6 +149,4 @@ def _with_moves(study: Study, moves: pd.DataFrame) -> Study:
     """A fake keeps the prediction scores of the pair that it replaces."""
     assert study.predictions is not None  # otherwise every pair is a candidate, and there are no moves
     rows = study.predictions.merge(moves, how="left", on=["mirna", "gene"])
-    return study.replace(
-        predictions=rows.assign(gene=rows["fake"].fillna(rows["gene"].astype(str))).drop(columns="fake")
-    )
+    return study.replace(predictions=rows.assign(gene=rows["fake"].fillna(rows["gene"])).drop(columns="fake"))

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from mirzoo.data.names import as_list
 from mirzoo.data.parker.curves import Curves
 from mirzoo.data.parker.splines import smooth
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, name_label, new_figure, plain, tidy
@@ -24,7 +25,7 @@ CHANGE = "log₂ fold change"
 _MOST_LINES, _MOST_TICKS = 120, 9
 
 
-def class_name(curves: Curves, label: int) -> str:
+def _class_name(curves: Curves, label: int) -> str:
     names = ("Not direct", "Direct") if curves.about["labels_from"] == "given" else ("Late or no fall", "Earliest fall")
     return names[label]
 
@@ -38,7 +39,7 @@ def plot_profiles(source: Curves | xr.DataTree) -> Figure:
         grid = smoothed.splines.grid()
         draw_lines(row[0], curves.positions, values, CLASS_COLOURS[label])
         draw_lines(row[1], grid, smoothed(grid), CLASS_COLOURS[label])
-        time_axis(row[0], curves, title=f"{class_name(curves, label)}: {len(values):,} genes", ylabel=CHANGE)
+        time_axis(row[0], curves, title=f"{_class_name(curves, label)}: {len(values):,} genes", ylabel=CHANGE)
         time_axis(row[1], curves, title="Smoothed")
     return figure
 
@@ -54,7 +55,7 @@ def plot_harmonics(source: Curves | xr.DataTree) -> Figure:
             axes.plot(grid, mean, color=GREY, linewidth=1, label="mean")
             axes.plot(grid, mean + swings[number], color=CLASS_COLOURS[label], label="+ 1 sd")
             axes.plot(grid, mean - swings[number], color=CLASS_COLOURS[label], linestyle="--", label="− 1 sd")
-            title = f"{class_name(curves, label)}, PC {number + 1}: {components.shares[number]:.0%}"
+            title = f"{_class_name(curves, label)}, PC {number + 1}: {components.shares[number]:.0%}"
             time_axis(axes, curves, title=title, ylabel=CHANGE)
     figure.axes[1].legend(frameon=False, fontsize=8)
     return figure
@@ -67,7 +68,7 @@ def plot_phase_plane(source: Curves | xr.DataTree, genes: Sequence[str] | None =
     if genes is None:
         members = [change[curves.label == label] for label in CLASS_COLOURS]
         genes = [np.square(each - each.mean()).sum(axis=1).idxmin() for each in members]
-    genes = [genes] if isinstance(genes, str) else list(genes)
+    genes = as_list(genes)
     if not genes or any(gene not in change.index for gene in genes):
         raise InputError(
             f"Not all of {examples(genes) or 'no genes'} have a curve. Name some of {examples(change.index)}."
@@ -87,7 +88,7 @@ def plot_phase_plane(source: Curves | xr.DataTree, genes: Sequence[str] | None =
         )
         for time, *place in list(zip(change.columns, curve(), curve(derivative=1), strict=True))[_shown(curves)]:
             axes.annotate(f"{time:g}", place, xytext=(3, 3), textcoords="offset points", fontsize=8)
-        title = (f"{class_name(curves, label)}\n" if label >= 0 else "") + name_label(gene)
+        title = (f"{_class_name(curves, label)}\n" if label >= 0 else "") + name_label(gene)
         axes.margins(0.12)
         tidy(axes, title=title, xlabel=CHANGE, ylabel="slope")
     return figure
