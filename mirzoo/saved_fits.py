@@ -26,7 +26,7 @@ def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
     content = io.BytesIO()  # Python 3.12 can crash on xarray's own buffer, if a traceback holds it
     dask = sys.modules.get("dask")  # xarray would ask an open Client for a lock on that memory, and fail
     with dask.config.set(scheduler="synchronous") if dask else nullcontext():
-        data.to_netcdf(content, engine="h5netcdf")  # type: ignore[call-overload]
+        data.to_netcdf(content, engine="h5netcdf")
     path.write_bytes(content.getvalue())
 
 
