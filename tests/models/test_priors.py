@@ -73,6 +73,7 @@ def test_a_logit_normal_prior_is_sampled_on_the_log_odds(prior):
     model = stingo(c=prior)
     [density] = model.logp(model["c"], sum=False)
     assert density.eval({"c_logodds__": 3.0}, mode="FAST_COMPILE") == pytest.approx(pz.Normal(-1, 0.5).logpdf(3))
+    assert 0 < mz.prior_predictive(model, 1)["prior"]["c"].item() < 1
 
 
 def test_hierarchical_priors_learn_a_value_per_mirna():

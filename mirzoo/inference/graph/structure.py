@@ -112,7 +112,9 @@ class Structure:
 
 def _is_constraint(transform: Any, rv: Variable) -> bool:
     """Whether a user's transform may cut the distribution short, so that it is no longer the one drawn from."""
-    return transform is not None and type(transform) is not type(_default_transform(rv.owner.op, rv))
+    is_logit_normal = type(rv.owner.op).__name__ == "LogitNormal"  # for which PyMC has no default
+    usual = pm.distributions.transforms.logodds if is_logit_normal else _default_transform(rv.owner.op, rv)
+    return transform is not None and type(transform) is not type(usual)
 
 
 def substitute(graphs: Sequence[Variable], swap: dict[Variable, Variable]) -> list[Variable]:
