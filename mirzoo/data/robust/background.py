@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.stats import rankdata
 
-from mirzoo.data.candidates import Candidates, varies
+from mirzoo.data.candidates import Candidates, positions_in, varies
 from mirzoo.data.moderation import abundance_classes
 from mirzoo.data.study import Study
 
@@ -59,7 +59,7 @@ def _find_background(study: Study) -> Background:
     regulators = np.zeros(len(genes))
     if study.predictions is not None:
         listed = study.predictions[["mirna", "gene"]].drop_duplicates()
-        gene, mirna = genes.get_indexer(listed["gene"]), pairs.mirnas.get_indexer(listed["mirna"])
+        gene, mirna = positions_in(genes, listed["gene"]), positions_in(pairs.mirnas, listed["mirna"])
         regulators += np.bincount(gene[gene >= 0], minlength=len(genes))
         asked = (gene >= 0) & (mirna >= 0)
         unpredicted[mirna[asked], gene[asked]] = False
