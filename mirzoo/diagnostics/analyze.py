@@ -41,7 +41,7 @@ def analyze(
     takes = inspect.signature(build).parameters.keys() - build.keywords.keys()
     if "seed" in takes:
         build = partial(build, seed=seed)
-    where = {name: fit_options[name] for name in ("cores", "executor") if name in fit_options}
+    where = {name: value for name, value in fit_options.items() if name in {"cores", "executor"}}
     built = build(study, **{name: where[name] for name in takes & where.keys()})  # a method that runs in parallel
     if isinstance(built, xr.DataTree) and (unused := sorted(fit_options.keys() - {*where, "progress"})):
         raise InputError(

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -84,7 +85,7 @@ def sensitivity(
     # One seed for all fits, so that what differs between them is the prior more than the random numbers.
     seed = int(np.random.SeedSequence().generate_state(1)[0]) if seed is None else seed
 
-    def prepare(combination: tuple[Any, ...]) -> tuple[ModelFunction, Study, pm.Model]:
+    def prepare(combination: tuple[Any, ...]) -> tuple["partial[Any]", Study, pm.Model]:
         chosen = dict(zip(axes, combination, strict=True))
         source = chosen.pop(LEFT_OUT, None)
         given = {**getattr(model, "keywords", {}).get("priors", {}), **(priors or {}), **chosen}

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from mirzoo.errors import InputError
 from mirzoo.parallel.cluster import on_cluster
+from mirzoo.parallel.memory import collect_if_grown
 from mirzoo.parallel.parcel import Parcel, Sealed, opened
 
 type Executor = Any  # of `concurrent.futures`, or a dask `Client`
@@ -97,7 +98,7 @@ class Workers[T, R]:
         stop, threads = threading.Event(), ThreadPoolExecutor(self._cores)
         with single_threaded_blas():
             try:
-                _collect(partial(threads.submit, _as_task, stop, self._function), items, keep)
+                _collect(lambda item: threads.submit(_as_task, stop, self._function, item), items, keep)
             finally:
                 stop.set()
                 threads.shutdown(cancel_futures=True)
@@ -143,6 +144,7 @@ def _as_task[T, R](stop: threading.Event, function: Callable[[T], R], item: T) -
         return function(item)
     finally:
         del _task.stop
+        collect_if_grown()
 
 
 _blas_lock, _blas_limits = threading.Lock(), list[Any]()

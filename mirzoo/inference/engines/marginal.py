@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 from pytensor.graph.basic import Variable
+from scipy.special import log_expit
 
 from mirzoo.errors import UnsupportedModelError
 from mirzoo.inference.engines.base import Draw
@@ -118,15 +119,11 @@ class Marginal:
     def _compare_with_model(self) -> None:
         graph, rng = self.graph, np.random.default_rng(3)
         own = graph.terms(*self.discrete, *self.evidence)
-        conditional, each = self.conditional(), np.arange(graph.n_edges)
+        conditional = self.conditional()
         for share in (0.1, 0.7):
             point = graph.random_point(rng, share)
-            state = point[graph.require_indicator()] * self.n_categories + (
-                point[self.category] if self.category else 0
-            )
-            table, shift = conditional.table(point)
-            with np.errstate(divide="ignore"):
-                ours, theirs = np.log(table[state, each]), sum(own(point)) - shift
+            ours, shift = conditional.log_density(point)
+            theirs = sum(own(point)) - shift
             if not agree(ours[theirs > -600], theirs[theirs > -600], shift[theirs > -600]):
                 raise UnsupportedModelError("at a random point one edge's density depends on another edge")
 
@@ -139,16 +136,20 @@ class Conditional:
         self._any_discrete = {name: graph.example[name] for name in marginal.discrete}  # only their shapes are read
         if marginal.discrete:
             self._joint = graph.function(("joint", marginal.n_categories), marginal._joint)
-            self._table = graph.function(("state table", marginal.n_categories), self._table_graphs)
+            self._tables = graph.function(("tables", marginal.n_categories), lambda: marginal._tables)
+            self._log_odds = graph.prior_log_odds_function()
 
-    def _table_graphs(self) -> list[Variable]:
-        off, on, shift, weights = self._marginal._tables
-        log_odds = self._marginal.graph.prior_log_odds()
-        return [pt.concatenate([pt.sigmoid(-log_odds) * weights * off, pt.sigmoid(log_odds) * weights * on]), shift]
-
-    def table(self, point: Point) -> list[np.ndarray]:
-        """State × edge joint probabilities over exp(shift), the off states first; and the shift."""
-        return self._table(point | self._any_discrete)
+    def log_density(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
+        """Of each edge's data and discrete variables at the point, less the shift; and the shift."""
+        marginal = self._marginal
+        active, category = point[marginal.graph.require_indicator()] > 0, point.get(marginal.category or "", 0)
+        off, on, shift, weights = self._tables(point | self._any_discrete)
+        off, on, weights = (
+            np.broadcast_to(each, on.shape)[category, np.arange(len(shift))] for each in (off, on, weights)
+        )
+        [log_odds] = self._log_odds(point)
+        with np.errstate(divide="ignore"):
+            return np.log(weights * np.where(active, on, off)) + log_expit(np.where(active, log_odds, -log_odds)), shift
 
     def draw(self, point: Point, stats: dict[str, float]) -> Draw:
         if not self._marginal.discrete:
@@ -161,10 +162,16 @@ class Conditional:
         marginal = self._marginal
         if not marginal.discrete:
             return point
-        table = self.table(point)[0]
-        left, state = rng.random(table.shape[1]) * table.sum(axis=0), np.zeros(table.shape[1], int)
+        off, on = self._joint(point | self._any_discrete)
+        active = rng.random(len(on)) * (off + on) < on
+        point = point | {marginal.graph.require_indicator(): active.astype(int)}
+        if not marginal.category:
+            return point
+        off, on, _, weights = self._tables(point | self._any_discrete)
+        table = np.where(active, on, off)
+        table *= weights
+        left, category = rng.random(len(active)) * table.sum(axis=0), np.zeros(len(active), int)
         for row in table[:-1]:
             left -= row
-            state += left > 0
-        names = filter(None, [marginal.graph.indicator, marginal.category])
-        return point | dict(zip(names, np.divmod(state, marginal.n_categories), strict=False))
+            category += left > 0
+        return point | {marginal.category: category}

@@ -1,5 +1,6 @@
 """PyMC's NUTS on the continuous variables, after any indicators are summed out."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,9 @@ from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.laplace import laplace
 from mirzoo.inference.engines.marginal import Marginal
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.unbounded import Unbounded
+
+type Approximation = tuple[np.ndarray, np.ndarray] | None  # the mode and the spread around it
 
 TARGET_ACCEPTANCE = 0.8
 _LONG_ENOUGH = np.pi / 2  # in round coordinates such a path gives an independent draw; a U-turn takes twice as long
@@ -27,7 +31,7 @@ class MarginalEngine(Engine):
         super().__init__(graph)
         self.marginal = Marginal(graph)
         starts = [graph.start_point(np.random.default_rng(seed)) for seed in (0, 1)]
-        self.approximation = None
+        self.approximation: Approximation = None
         if self.marginal.continuous:
             self.approximation = graph.known_mode() or laplace(self.marginal.block(), *starts)
         self.tune = 500 if self.approximation is None else 100
@@ -85,11 +89,20 @@ class RoundSampler(MarginalSampler):
         self.z = self.block.position(point) if self.approximation is None else overdispersed
         return self.point_at(self.z)
 
-    def position(self, z: np.ndarray) -> np.ndarray:
-        return z if self.approximation is None else self.approximation[0] + self.approximation[1] @ z
-
     def point_at(self, z: np.ndarray) -> Point:
-        return self.block.point(self.position(z), self.rest)
+        return self.block.point(_position(self.approximation, z), self.rest)
+
+
+def _position(approximation: Approximation, z: np.ndarray) -> np.ndarray:
+    return z if approximation is None else approximation[0] + approximation[1] @ z
+
+
+def _round_density(
+    block: Unbounded, rest: Point, approximation: Approximation, z: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Not a method: NUTS would then hold its sampler in a cycle, which keeps a finished chain in memory."""
+    value, gradient = block.density(_position(approximation, z), rest)
+    return value, gradient if approximation is None else gradient @ approximation[1]
 
 
 class _NutsSampler(RoundSampler):
@@ -108,9 +121,8 @@ class _NutsSampler(RoundSampler):
             rng=rng.spawn(1)[0],
         )
         # NUTS takes a ready density in place of a compiled one; its model only gives the vector a name.
-        density = SimpleNamespace(
-            _pytensor_function=self._density, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64"
-        )
+        in_z = partial(_round_density, self.block, self.rest, self.approximation)
+        density = SimpleNamespace(_pytensor_function=in_z, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64")
         with pm.Model(model=None):
             self._nuts = pm.NUTS(
                 [pm.Flat("z", shape=size)],
@@ -121,10 +133,6 @@ class _NutsSampler(RoundSampler):
                 step_scale=1.0,
                 rng=rng.spawn(1)[0],
             )
-
-    def _density(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        value, gradient = self.block.density(self.position(z), self.rest)
-        return value, gradient if self.approximation is None else gradient @ self.approximation[1]
 
     def step(self, point: Point) -> Draw:
         if self._steps_to_tune == 0:

@@ -47,11 +47,11 @@ class _SweepSampler(Sampler):
             self._inputs.adapt(point, self._rng)
         self._inputs.is_settling = self._steps < _SETTLING_STEPS
         self._steps += 1
-        [prior_odds] = self._inputs.prior_odds(point)
         point, summary, acceptance = self._inputs.sweep(point, self._rng)
         moments = None if self._slope_units is None else np.multiply(summary[2:], self._slope_units, out=summary[2:])
-        stats = {"slab_acceptance": acceptance}
-        return Draw(self._move_others(point), summary[0], summary[1], moments, stats, prior_odds=prior_odds)
+        point, stats = self._move_others(point), {"slab_acceptance": acceptance}
+        [prior_odds] = self._inputs.prior_odds(point)  # the next sweep needs them too
+        return Draw(point, summary[0], summary[1], moments, stats, prior_odds=prior_odds)
 
     def complete(self, point: Point, rng: np.random.Generator) -> Point:
         return self._redraw(point, rng)

@@ -144,7 +144,7 @@ def _mixture(
             q = 1 / (1 + odds)
             density = q * if_off[e] + odds * q * if_on[e] + _TINY  # the first term may underflow, and so may p
             share, bits = odds * q / density, np.float64(density).view(np.int64)
-            exponent += (bits >> 52) - 1023
+            exponent += int(bits >> 52) - 1023
             product *= np.int64(bits & _MANTISSA | _ONE).view(np.float64)
             x[e], if_on[e] = share * (if_on[e] - if_off[e]) * q, share
         total += np.log(product) + exponent * math.log(2)
