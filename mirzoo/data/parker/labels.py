@@ -23,7 +23,7 @@ _MEANINGS = {
     **dict.fromkeys(["1", "1.0", "true", "yes", "direct", "target", "positive"], 1.0),
     **dict.fromkeys(["0", "0.0", "false", "no", "indirect", "other", "negative"], 0.0),
     **dict.fromkeys(["nontarget", "non-target", "non_target", "non target"], 0.0),
-    **dict.fromkeys([*MISSING, "<na>", "none", "unknown", "?"], np.nan),
+    **dict.fromkeys([*MISSING, "none", "unknown", "?"], np.nan),
 }
 NAME_ALIKE = "Name the genes as the expression table does, or give a table of both kinds of name (--gene-map)."
 _EXTREME = 0.15  # the share of the falling genes, at each end, that stands in for labels

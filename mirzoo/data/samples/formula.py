@@ -48,7 +48,8 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
         _refuse_other_code(expressions, formula)
         code = " ".join(expressions)
         inner = {quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|(\w+)\b(?![(.=])", code)}
-        used = _covariate_columns(table, sorted(bare | (inner & set(table))), bare)
+        inner = {word for word in inner if word.casefold() in map(str.casefold, table)}
+        used = _covariate_columns(table, sorted(bare | inner), bare)
         with np.errstate(all="ignore"):
             matrix = parsed.get_model_matrix(used, context={}, na_action="ignore")
     except (FormulaicError, SyntaxError) as error:

@@ -47,6 +47,12 @@ def test_a_control_at_one_time_serves_all_and_times_without_a_control_are_counte
     assert list(gap.change.columns) == [0, 2, 24, 48] and "only one series has: 6" in repr(gap)
 
 
+def test_a_sample_table_may_hold_nothing_but_the_time():
+    study = study_of({"a": FIRST})
+    curves = time_curves(study.replace(samples=study.samples[["time"]]), LABELS, control="time=0")
+    np.testing.assert_allclose(curves.change, FIRST[:, 1:] - FIRST[:, :1])
+
+
 def test_fold_changes_are_taken_as_they_are():
     np.testing.assert_allclose(time_curves(study_of({"a": FIRST - 8}), LABELS, control="subtracted").change, FIRST - 8)
 

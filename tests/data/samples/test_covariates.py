@@ -63,6 +63,11 @@ def test_unusable_formulas_say_why(formula, message):
         covariate_basis(STUDY, formula)
 
 
+@pytest.mark.parametrize("formula", ["Patient", "C(PATIENT)"])
+def test_a_column_is_found_in_any_letter_case(formula):
+    np.testing.assert_array_equal(covariate_basis(STUDY, formula), covariate_basis(STUDY, "patient"))
+
+
 def test_a_formula_needs_a_sample_table():
     with pytest.raises(InputError, match="need a sample table"):
         covariate_basis(STUDY.replace(samples=None), "patient")
