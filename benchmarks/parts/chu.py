@@ -1,13 +1,11 @@
 """Chu et al.'s simulation study (40 miRNAs, 80 genes, 30 targets), and the network model on NCI-60."""
 
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+from commands import on_real_data
 from harness import HERE, LEVEL, analyze, data_folder, read, seconds, seeds
 from sklearn.metrics import average_precision_score
 
@@ -206,13 +204,9 @@ def chu_searches(options):
 
 
 def chu_command(options):
-    folder = data_folder(options, "nci60")
-    files = [f"--{name}={folder / name}.csv.gz" for name in ("mrna", "mirna", "protein", "predictions")]
-    with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("mirzoo"), "fit", "--model=chu", f"--out={out}"]
-        elapsed, _ = seconds(subprocess.run, command + files, check=True, capture_output=True)
-        verdict = mz.diagnose(mz.load(Path(out) / "fit.nc"))
-    yield f"mirzoo fit --model chu on nci60, all cores: {elapsed:.0f} s. {verdict.headline}", bool(verdict)
+    cost, fit = on_real_data(options, "nci60", "mrna mirna protein predictions", "fit", "--model=chu")
+    verdict = mz.diagnose(fit)
+    yield f"mirzoo fit --model chu on nci60, all cores: {cost}. {verdict.headline}", bool(verdict)
 
 
 ACCURACY = [chu_table, chu_calls, chu_orientation, chu_priors, chu_missing, chu_exact, chu_exact_uncollapsed, chu_nci60]

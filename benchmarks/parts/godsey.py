@@ -1,15 +1,10 @@
 """Godsey et al.'s model of ordered stages: on its simulator, against NUTS, on the kidney time course, and its speed."""
 
-import resource
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
 import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+from commands import on_real_data
 from harness import LEVEL, data_folder, seconds, seeds
 from sklearn.metrics import roc_auc_score
 
@@ -130,19 +125,13 @@ def godsey_against_nuts(options):
 
 def godsey_kidney(options):
     folder = data_folder(options, "kidney_uuo")
-    files = [f"--{name}={folder / name}.csv.gz" for name in ("mrna", "mirna", "predictions")]
-    files += [f"--samples={folder / 'samples.csv'}", *([f"--cores={options.cores}"] if options.cores else [])]
     for engine in ("walk_gibbs", "variational"):
-        with tempfile.TemporaryDirectory() as out:
-            command = [Path(sys.executable).with_name("mirzoo"), "fit", "--model=godsey", "--time=time", f"--out={out}"]
-            elapsed, _ = seconds(
-                subprocess.run, [*command, f"--engine={engine}", *files], check=True, capture_output=True
-            )
-            fit = mz.load(Path(out) / "fit.nc")
+        command = "fit", "--model=godsey", "--time=time", f"--engine={engine}"
+        cost, fit = on_real_data(options, "kidney_uuo", "mrna mirna predictions samples", *command)
         table = mz.evaluate(fit, validated=folder / "validated.csv.gz")
         print(table.round(4).to_string(), mz.papers.godsey.trends(fit).head(5).round(2).to_string(), sep="\n")
-        peak, verdict = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20, mz.diagnose(fit)
-        yield f"{verdict.headline} {elapsed:.0f} s, {peak:.1f} GB", verdict.converged
+        verdict = mz.diagnose(fit)
+        yield f"{verdict.headline} {cost}", verdict.converged
         calls, precision = (mz.edges(fit)["q_value"] <= LEVEL).sum(), table["average_precision"]
         yield f"{calls} calls; average precision {precision['model']:.4f}, random {precision['random']:.4f}", True
 

@@ -1,13 +1,9 @@
 """Parker and Wen's curve classification: on their kind of experiment, simulated, and on zebrafish embryos."""
 
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
-from harness import data_folder, seconds, seeds
+from commands import on_real_data
+from harness import data_folder, seeds
 
 import mirzoo as mz
 from mirzoo.diagnostics.evaluation.measures import auc
@@ -103,14 +99,10 @@ def parker_few_labels(options):
 
 
 def curves_command(options):
-    folder = data_folder(options, "zebrafish_mir430")
-    files = [f"--{name.partition('.')[0]}={folder / name}" for name in ("mrna.csv.gz", "labels.csv.gz", "samples.csv")]
-    with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("mirzoo"), "curves", "--subset=library=polya", f"--out={out}"]
-        elapsed, _ = seconds(subprocess.run, command + files, check=True, capture_output=True)
-        table, verdict = pd.read_csv(Path(out) / "genes.csv"), mz.diagnose(mz.load(Path(out) / "fit.nc"))
+    cost, fit = on_real_data(options, "zebrafish_mir430", "mrna labels samples", "curves", "--subset=library=polya")
+    table, verdict = mz.genes(fit), mz.diagnose(fit)
     area = auc(table["probability"], table["label"])
-    text = f"mirzoo curves on polya: {elapsed:.0f} s, out-of-fold AUC {area:.3f} (at least 0.70). {verdict.headline}"
+    text = f"mirzoo curves on polya: {cost}, out-of-fold AUC {area:.3f} (at least 0.70). {verdict.headline}"
     yield text, area >= 0.7 and bool(verdict)
 
 

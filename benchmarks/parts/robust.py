@@ -1,17 +1,15 @@
 """The default analysis, on simulations and on real data."""
 
 import argparse
-import sys
-import tempfile
 import time
 import warnings
 from pathlib import Path
-from subprocess import run
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import LEVEL, Checks, analyze, data_folder, false_share, read, seeds
+from commands import on_real_data
+from harness import LEVEL, Checks, analyze, false_share, read, seeds
 from sklearn.metrics import average_precision_score
 
 import mirzoo as mz
@@ -118,21 +116,13 @@ def shuffles(options: argparse.Namespace) -> Checks:
             yield f"{name}: {count} of {len(orders)} shuffled runs report a {kind} (at most {most})", count <= most
 
 
-def timing(options: argparse.Namespace) -> Checks:
+def default_command(options: argparse.Namespace) -> Checks:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LassoCV
 
-    folder = data_folder(options, "nci60")
-    inputs = [f"--{name}={folder / name}.csv.gz" for name in ("mrna", "mirna", "predictions")]
-    for _ in ("cold", "warm"):
-        with tempfile.TemporaryDirectory() as out:
-            start = time.perf_counter()
-            run(
-                [Path(sys.executable).with_name("mirzoo"), "fit", *inputs, f"--out={out}"],
-                check=True,
-                capture_output=True,
-            )
-            command = time.perf_counter() - start
+    command = "nci60", "mrna mirna predictions", "fit"
+    all_cores, _ = on_real_data(options, *command)  # which also warms the caches
+    one_core, _ = on_real_data(options, *command, "--cores=1")
 
     study = read(options, "nci60")
     pairs = study.pairs
@@ -143,7 +133,9 @@ def timing(options: argparse.Namespace) -> Checks:
         for index, gene in enumerate(genes):
             LassoCV().fit(mirnas[pairs.edge_mirna[pairs.edge_gene == index]].T, gene)
     lasso = time.perf_counter() - start
-    yield f"the command takes {command:.0f} s and LassoCV {lasso:.0f} s (at most half)", command <= lasso / 2
+    share = one_core.seconds / lasso
+    yield f"one core: {one_core}, {share:.2f} of LassoCV's {lasso:.0f} s (at most a quarter)", share <= 0.25
+    yield f"all cores: {all_cores}", True
 
 
 def _simulated(options: argparse.Namespace, count: int, **arguments: Any) -> pd.DataFrame:
@@ -176,4 +168,4 @@ def _plot_reliability(tables: dict[tuple[str, int], pd.DataFrame], path: Path) -
 
 
 ACCURACY = [simulations, stress, nci60, shuffles]
-SPEED = [timing]
+SPEED = [default_command]

@@ -3,20 +3,20 @@
 A sweep is one proposal for each edge, with the updates of all other variables that go with it.
 """
 
-import resource
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+import time
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+from agreement import shortest_fit
+from commands import on_real_data
 from edits import NORMAL_EDITS, OTHER_EDITS, build
 from harness import LEVEL, analyze, data_folder, read, seconds, seeds
 from sklearn.metrics import roc_auc_score
 
 import mirzoo as mz
+from mirzoo.inference.kernels import sweep as kernel
 
 QUIET = {"seed": 1, "cores": 1, "progress": False}
 STOCK_EDGES = 2000
@@ -39,13 +39,23 @@ def stock_sweep_seconds(model):
     return seconds(step.step, point)[0] * sum(point[each.name].size for each in indicators) / STOCK_EDGES
 
 
-def agreement_seconds(model, engine):
-    """The shortest fit, warm-up included, whose two chains' probabilities correlate at 0.99."""
-    for draws in np.round(25 * 1.5 ** np.arange(14)).astype(int):
-        elapsed, fit = seconds(mz.fit, model, engine=engine, tune=draws // 3, draws=draws, chains=2, **QUIET)
-        if np.corrcoef(fit["edges"]["chain_probability"])[0, 1] >= 0.99:
-            return f"{elapsed:.1f} s ({draws} draws a chain)"
-    return "not reached"
+def bare_kernel_seconds(model):
+    """The compiled sweep alone, called again and again from a state that the chain has reached."""
+    with mock.patch.object(kernel, "sweep", wraps=kernel.sweep) as spy:
+        mz.fit(model, tune=30, draws=1, chains=1, **QUIET)
+    design, response, prior, state, *rest = spy.call_args.args
+    start = time.perf_counter()
+    for _ in range(1000):
+        state, _, _ = kernel.sweep(design, response, prior, state, *rest)
+    return (time.perf_counter() - start) / 1000
+
+
+def overhead(options):
+    """In turns, since the machine's speed drifts."""
+    model = mz.models.stingo(mz.simulate_stingo().study)
+    bare, whole = np.median([(bare_kernel_seconds(model), sweep_seconds(model)[0]) for _ in range(5)], axis=0)
+    text = f"a sweep through mz.fit: {whole * 1000:.1f} ms, {whole / bare:.2f} times the kernel's {bare * 1000:.1f} ms"
+    yield f"{text} (at most 2)", whole <= 2 * bare
 
 
 def sweeps(options):
@@ -56,7 +66,7 @@ def sweeps(options):
         each, _ = sweep_seconds(model, engine)
         faster = stock / each
         yield f"{engine}: {each * 1000:.1f} ms a sweep, {faster:,.0f} times faster (at least {goal:,})", faster >= goal
-        yield f"{engine}: two chains correlate at 0.99 after {agreement_seconds(model, engine)}", True
+        yield f"{engine}: two chains correlate at 0.99 after {shortest_fit(model, engine)}", True
 
 
 def edits(options):
@@ -88,15 +98,10 @@ def grid(options):
     print(result["tau_mean"].to_pandas().round(2))
 
 
-def nci60(options):
-    folder = data_folder(options, "nci60")
-    files = [f"--{name}={folder / name}.csv.gz" for name in ("mrna", "mirna", "predictions")]
-    with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("mirzoo"), "fit", "--model=stingo", "--no-controls", f"--out={out}"]
-        elapsed, _ = seconds(subprocess.run, command + files, check=True, capture_output=True)
-        verdict = mz.diagnose(mz.load(Path(out) / "fit.nc"))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-    yield f"mirzoo fit --model stingo, all cores: {elapsed:.0f} s, {peak:.2f} GB. {verdict.headline}", bool(verdict)
+def stingo_command(options):
+    cost, fit = on_real_data(options, "nci60", "mrna mirna predictions", "fit", "--model=stingo", "--no-controls")
+    verdict = mz.diagnose(fit)
+    yield f"mirzoo fit --model stingo on nci60, all cores: {cost}. {verdict.headline}", bool(verdict)
 
 
 def stingo_time_sampling(options):
@@ -148,18 +153,14 @@ def stingo_kidney_core(options):
     study = read(options, "kidney_uuo").subset(
         *((folder / f"core_{kind}.txt").read_text().split() for kind in ("genes", "mirnas"))
     )
-    for name, time in {"time-invariant": None, "time-dependent": "group"}.items():
-        yield from _on_kidney(name, analyze(options, study, 0, model=mz.models.stingo, time=time), folder)
+    for name, column in {"time-invariant": None, "time-dependent": "group"}.items():
+        yield from _on_kidney(name, analyze(options, study, 0, model=mz.models.stingo, time=column), folder)
 
 
 def stingo_kidney(options):
-    folder = data_folder(options, "kidney_uuo")
-    files = [f"--{name}={folder / name}.csv.gz" for name in ("mrna", "mirna", "predictions")]
-    files += [f"--samples={folder / 'samples.csv'}", *([f"--cores={options.cores}"] if options.cores else [])]
-    with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("mirzoo"), "fit", "--model=stingo", "--time=group", f"--out={out}"]
-        subprocess.run(command + files, check=True, capture_output=True)
-        yield from _on_kidney("time-dependent", mz.load(Path(out) / "fit.nc"), folder)
+    command = "fit", "--model=stingo", "--time=group"
+    _, fit = on_real_data(options, "kidney_uuo", "mrna mirna predictions samples", *command)
+    yield from _on_kidney("time-dependent", fit, data_folder(options, "kidney_uuo"))
 
 
 def _on_kidney(name, fit, folder):
@@ -174,4 +175,4 @@ def _on_kidney(name, fit, folder):
 
 
 ACCURACY = [stingo_time_simulations, stingo_kidney_core, stingo_kidney]
-SPEED = [nci60, sweeps, edits, grid, stingo_time_sampling]
+SPEED = [stingo_command, sweeps, overhead, edits, grid, stingo_time_sampling]

@@ -106,12 +106,8 @@ def _effects(graph: ModelGraph, chains: Sequence[Chain], two_sided: bool) -> dic
 def _correlation(graph: ModelGraph) -> np.ndarray:
     if graph.is_on("correlation", "edge"):  # not every edge ends at an mRNA
         return graph.values("correlation")({})[0]
-
-    def unit_rows(table: np.ndarray) -> np.ndarray:
-        centred = np.subtract(table, table.mean(axis=1, keepdims=True), order="C")
-        with np.errstate(all="ignore"):
-            centred /= np.sqrt(np.vecdot(centred, centred))[:, None]
-        return centred
-
-    mirna, gene = map(unit_rows, graph.values("mirna_expression", "mrna_expression")({}))
-    return products(graph.first_edge, graph.edge_mirna, mirna, gene)
+    mirna, gene = map(np.ascontiguousarray, graph.values("mirna_expression", "mrna_expression")({}))
+    covariance = products(graph.first_edge, graph.edge_mirna, mirna - mirna.mean(axis=1, keepdims=True), gene)
+    gene_sd = np.concatenate([rows.std(axis=1) for rows in np.array_split(gene, 16)])  # spares a copy of the table
+    scale = gene_sd[graph.edge_gene] * mirna.std(axis=1)[graph.edge_mirna] * gene.shape[1]
+    return (covariance / np.where(scale > 0, scale, np.nan)).clip(-1, 1)

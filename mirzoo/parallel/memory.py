@@ -13,7 +13,10 @@ def collect_if_grown() -> None:
     global _lowest
     now = _in_use()
     if _lowest and now > _lowest + _GROWTH:
+        import pyarrow
+
         gc.collect()
+        pyarrow.system_memory_pool().release_unused()  # what one thread has freed, others cannot use otherwise
         _lowest = _in_use()
     else:
         _lowest = min(_lowest or now, now)
