@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import numpy as np
@@ -96,6 +97,13 @@ def test_scores_vary_more_with_less_data():
     typical = table.groupby("size")[["variation", "deviation"]].median()
     assert (typical.loc[7] > typical.loc[16]).all()
     assert [len(axes.lines) for axes in paper.plot_subsampling(table).axes] == [1, 2]
+
+
+def test_refits_on_an_executor_equal_local_ones():
+    study, _ = mz.simulate_genmir(60, 4, pairs=120)
+    with ThreadPoolExecutor(1) as executor:
+        there = paper.refitted_permutation_test(study, 2, executor=executor, **PUBLISHED)
+    pd.testing.assert_frame_equal(there, paper.refitted_permutation_test(study, 2, **PUBLISHED))
 
 
 def test_shift_test_is_mann_whitney_where_the_mirna_is_highest(simulation):

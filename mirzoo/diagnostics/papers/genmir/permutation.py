@@ -1,6 +1,7 @@
 """The permutation test of Fig. 4: the scores that pairs get when genes are given one another's expression."""
 
 import logging
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -79,9 +80,9 @@ def refitted_permutation_test(
     _log.warning("Refits test for regulation anywhere, not single pairs. For calls, use `permutation_test`.")
     rng, rows = np.random.default_rng(seed), study.mrna.index.get_indexer(study.pairs.genes)
 
-    def permuted(rng: np.random.Generator) -> Study:
+    def permuted(own: np.random.Generator) -> Study:
         order = np.arange(len(study.mrna))
-        order[rows] = rng.permutation(rows)
+        order[rows] = deepcopy(own).permutation(rows)  # a worker may have to repeat it
         return study.replace(mrna=study.mrna.iloc[order].set_axis(study.mrna.index))
 
     changes = [partial(permuted, each) for each in rng.spawn(shuffles)]
