@@ -58,9 +58,9 @@ def curves(
     if targets_of and not predictions:
         raise InputError("--targets-of picks a miRNA from --predictions. Give those too.")
 
-    from mirzoo.data.parker.curves import time_curves
-    from mirzoo.data.parker.labels import read_labels
-    from mirzoo.data.parker.site_labels import labels_from_predictions
+    from mirzoo.data.curves.fold_changes import time_curves
+    from mirzoo.data.curves.site_labels import labels_from_predictions
+    from mirzoo.data.gene_labels import read_labels
     from mirzoo.data.tables import read_names
 
     inputs = [path.expanduser() for path in [mrna, samples, labels, genes, gene_map, *(predictions or [])] if path]

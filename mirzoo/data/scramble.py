@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from mirzoo.data.associations.background import find_background
 from mirzoo.data.linear_algebra import principal_axes, residuals, unit_rows
 from mirzoo.data.names.spelling import natural_key
-from mirzoo.data.robust.background import find_background
 from mirzoo.data.samples.covariates import blocks, covariate_basis
 from mirzoo.data.study import Study
 

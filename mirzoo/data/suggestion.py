@@ -9,12 +9,12 @@ from typing import NamedTuple
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from mirzoo.data.parker.series import CONTROL_VALUE, FEWEST_TIMES, MOST_TIMES
+from mirzoo.data.curves.series import CONTROL_VALUE, FEWEST_TIMES, MOST_TIMES
 from mirzoo.data.samples.columns import labels_of
 from mirzoo.data.samples.covariates import covariate_basis
-from mirzoo.data.samples.times import MOST_TIMES_WITH_EFFECTS, sample_times, time_columns
 from mirzoo.data.study import Study
 from mirzoo.data.tables import header_key
+from mirzoo.data.times import MOST_TIMES_WITH_EFFECTS, sample_times, time_columns
 from mirzoo.errors import InputError
 
 _GROUP_COLUMN = re.compile(r".*(group|condition|treat|genotype|status|disease|diagnosis|type|transfect|tissue).*")

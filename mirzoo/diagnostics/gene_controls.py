@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import FEWEST_OF_A_CLASS, UNKNOWN
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.gene_labels import FEWEST_OF_A_CLASS, UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.inference.progress import progress_bar

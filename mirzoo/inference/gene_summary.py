@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, log_expit
 
-from mirzoo.data.parker.labels import assign_folds
+from mirzoo.data.gene_labels import assign_folds
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.inference.progress import progress_bar

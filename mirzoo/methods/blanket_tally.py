@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mirzoo.data.chu.network import Network
 from mirzoo.data.linear_algebra import centred
+from mirzoo.data.network.graph import Network
 from mirzoo.methods.blankets import Search
 from mirzoo.methods.stepwise import Response, regress
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.chu.network import LEVELS, MIRNA, MRNA, PROTEIN, Network, find_network
+from mirzoo.data.network.graph import LEVELS, MIRNA, MRNA, PROTEIN, Network, find_network
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, require_count
 from mirzoo.methods.blanket_tally import FEWEST_LEFT, Tally

@@ -8,7 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from mirzoo.data.chu.network import find_network
+from mirzoo.data.network import find_network
 from mirzoo.data.study import Study
 from mirzoo.models.priors import Prior, Priors
 from mirzoo.provenance import described

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pymc as pm
 
-from mirzoo.data.samples.nuisance import nuisance_basis
+from mirzoo.data.nuisance import nuisance_basis
 from mirzoo.data.study import Study
 from mirzoo.models.presets import is_paper
 from mirzoo.models.priors import Prior, Priors

@@ -10,8 +10,8 @@ import pandas as pd
 import pymc as pm
 from pytensor.tensor import TensorVariable
 
-from mirzoo.data.godsey.filters import LEVEL, normalized_and_filtered
-from mirzoo.data.godsey.stages import Order, Ordering, make_stages, order_samples
+from mirzoo.data.stage_filter import LEVEL, normalized_and_filtered
+from mirzoo.data.stages import Order, Ordering, make_stages, order_samples
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
 from mirzoo.models.presets import is_paper

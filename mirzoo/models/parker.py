@@ -7,8 +7,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from mirzoo.data.parker.curves import time_curves
-from mirzoo.data.parker.labels import Labels
+from mirzoo.data.curves import time_curves
+from mirzoo.data.gene_labels import Labels
 from mirzoo.data.study import Study
 from mirzoo.models.curve_terms import lower_triangle, scaled_curves
 from mirzoo.models.priors import Prior, Priors

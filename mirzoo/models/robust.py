@@ -5,8 +5,8 @@ from typing import Any
 
 import pymc as pm
 
+from mirzoo.data.associations import associations
 from mirzoo.data.experiment import FEATURES
-from mirzoo.data.robust.associations import associations
 from mirzoo.data.study import Study
 from mirzoo.models.priors import Prior, Priors
 from mirzoo.provenance import described

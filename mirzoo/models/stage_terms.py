@@ -11,7 +11,7 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.godsey.stages import Stages
+from mirzoo.data.stages import Stages
 from mirzoo.errors import InputError, examples
 
 

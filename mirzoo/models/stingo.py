@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pymc as pm
 
-from mirzoo.data.samples.nuisance import nuisance_basis
-from mirzoo.data.samples.times import sample_times
+from mirzoo.data.nuisance import nuisance_basis
 from mirzoo.data.study import Study
+from mirzoo.data.times import sample_times
 from mirzoo.models.presets import is_paper
 from mirzoo.models.priors import Prior, Priors
 from mirzoo.models.terms import (

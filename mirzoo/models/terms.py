@@ -5,7 +5,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from mirzoo.data.samples.times import MOST_TIMES_WITH_EFFECTS, Times
+from mirzoo.data.times import MOST_TIMES_WITH_EFFECTS, Times
 from mirzoo.errors import InputError
 
 _MOST_LATER_SLOPES = 4_000_000

@@ -9,8 +9,8 @@ from scipy import stats
 
 from mirzoo import InputError, simulate_experiment
 from mirzoo.data import scramble
+from mirzoo.data.associations.adjusted import associations
 from mirzoo.data.changes import find_changes
-from mirzoo.data.robust.associations import associations
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.simulate.experiment import as_fold_changes
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import mirzoo as mz
-from mirzoo.data.godsey.stages import make_stages, order_samples
 from mirzoo.data.simulate.godsey import ORDER
+from mirzoo.data.stages import make_stages, order_samples
 from mirzoo.inference.engines.walks.conditionals import Conditionals
 from mirzoo.inference.engines.walks.form import Form
 from mirzoo.inference.engines.walks.gibbs import WalkGibbs

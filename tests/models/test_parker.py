@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import mirzoo as mz
-from mirzoo.data.parker.curves import time_curves
+from mirzoo.data.curves.fold_changes import time_curves
 from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.models import parker

@@ -1,1 +1,1 @@
-"""What the sample table says: which samples to use, their times, and what to adjust for."""
+"""What the sample table says: which samples to use, and what to adjust for."""

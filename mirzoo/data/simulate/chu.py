@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA, MRNA, PROTEIN
+from mirzoo.data.network.graph import ENDS, LEVELS, MIRNA, MRNA, PROTEIN
 from mirzoo.data.simulate.simulation import Simulation
 from mirzoo.data.study import Study
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.parker.filters import LEAST_FALL, MOST_RISE
+from mirzoo.data.curves.filters import MOST_RISE
+from mirzoo.data.gene_labels import LEAST_FALL
 from mirzoo.data.simulate.simulation import Simulation
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError

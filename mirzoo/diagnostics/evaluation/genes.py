@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.curves.site_labels import labels_from_predictions
+from mirzoo.data.gene_labels import UNKNOWN, Labels, read_labels
 from mirzoo.data.names import References
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import UNKNOWN, Labels, read_labels
-from mirzoo.data.parker.site_labels import labels_from_predictions
 from mirzoo.data.reading.pair_lists import read_validated
 from mirzoo.data.tables import header_key, read_table
 from mirzoo.errors import InputError, examples

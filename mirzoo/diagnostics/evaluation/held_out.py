@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.associations.standardising import fisher_z
 from mirzoo.data.candidates import Candidates
 from mirzoo.data.linear_algebra import residuals
 from mirzoo.data.names import Matches, References, match_genes, match_mirnas
-from mirzoo.data.robust.standardising import fisher_z
+from mirzoo.data.nuisance import nuisance_basis
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
-from mirzoo.data.samples.nuisance import nuisance_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
 

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr
 
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.tables.contents import group_of
 

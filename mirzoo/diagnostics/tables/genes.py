@@ -5,8 +5,8 @@ from __future__ import annotations
 import pandas as pd
 import xarray as xr
 
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.diagnostics.tables.contents import require_fit
 from mirzoo.diagnostics.tables.fdr import bayes_fdr
 from mirzoo.errors import InputError

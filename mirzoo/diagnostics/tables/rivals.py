@@ -12,9 +12,9 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, log_expit, logit, logsumexp
 
+from mirzoo.data.associations.null import Null
+from mirzoo.data.associations.standardising import fisher_z
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.robust.null import Null
-from mirzoo.data.robust.standardising import fisher_z
 from mirzoo.diagnostics.tables.contents import posterior_mean
 
 LEAST_PROBABILITY = 0.1

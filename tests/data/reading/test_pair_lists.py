@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mirzoo.data import Study, read_predictions, read_study, read_validated
+from mirzoo.data.associations.background import find_background
 from mirzoo.data.reading.pair_lists import match_validated
 from mirzoo.data.reading.pair_lists.directions import infer_direction
-from mirzoo.data.robust.background import find_background
 from mirzoo.errors import InputError
 
 MRNA = pd.DataFrame(np.eye(3) + 0.5, ["KRAS", "MYC", "PTEN"], list("abc"))

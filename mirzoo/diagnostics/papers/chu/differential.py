@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mirzoo.data.chu.network import MIRNA, MRNA, PROTEIN
-from mirzoo.data.chu.proteins import log_library_sizes
+from mirzoo.data.network.graph import MIRNA, MRNA, PROTEIN
+from mirzoo.data.network.proteins import log_library_sizes
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError

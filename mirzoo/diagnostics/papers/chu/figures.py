@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from mirzoo.data.chu.network import LEVELS, MIRNA, MRNA, PROTEIN
+from mirzoo.data.network.graph import LEVELS, MIRNA, MRNA, PROTEIN
 from mirzoo.diagnostics.papers.chu.tables import LIKELY, network, support_of
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, new_figure, plain, tidy
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA, MRNA, PROTEIN, find_network
 from mirzoo.data.linear_algebra import standardized
+from mirzoo.data.network.graph import ENDS, LEVELS, MIRNA, MRNA, PROTEIN, find_network
 from mirzoo.data.study import Study
 from mirzoo.data.validation import check_known
 from mirzoo.errors import InputError

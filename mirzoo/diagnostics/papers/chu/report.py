@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import xarray as xr
 
-from mirzoo.data.chu.network import LEVELS, MIRNA, PROTEIN
+from mirzoo.data.network.graph import LEVELS, MIRNA, PROTEIN
 from mirzoo.diagnostics.papers.chu.figures import plot_levels, plot_network
 from mirzoo.diagnostics.papers.chu.tables import LIKELY, has_network, level_overlap, likely_edges, support_of
 from mirzoo.diagnostics.plots.panel import Panel

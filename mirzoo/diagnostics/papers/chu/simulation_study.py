@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
-from mirzoo.data.chu.network import ENDS, LEVELS
+from mirzoo.data.network.graph import ENDS, LEVELS
 from mirzoo.diagnostics.papers.chu.tables import network, support_of
 from mirzoo.diagnostics.plots.style import new_figure, nth_colour, plain, tidy
 

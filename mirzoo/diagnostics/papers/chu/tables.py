@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import fisher_exact
 
-from mirzoo.data.chu.network import ENDS, LEVELS, MIRNA
+from mirzoo.data.network.graph import ENDS, LEVELS, MIRNA
 from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.errors import InputError, examples
 

@@ -1,9 +1,9 @@
 """The analyses and figures of Parker and Wen (2009). Most take a fit of curves, or `time_curves(study, labels)`."""
 
-from mirzoo.data.parker.curves import Curves, time_curves
-from mirzoo.data.parker.filters import filter_genes
-from mirzoo.data.parker.site_labels import labels_from_predictions
-from mirzoo.data.parker.splines import smooth
+from mirzoo.data.curves.filters import filter_genes
+from mirzoo.data.curves.fold_changes import Curves, time_curves
+from mirzoo.data.curves.site_labels import labels_from_predictions
+from mirzoo.data.curves.splines import smooth
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, cross_validate, single_times
 from mirzoo.diagnostics.papers.parker.curve_plots import plot_harmonics, plot_phase_plane, plot_profiles
 from mirzoo.diagnostics.papers.parker.report import panels

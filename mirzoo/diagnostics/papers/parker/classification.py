@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.gene_controls import model_predictor
 from mirzoo.errors import InputError, examples

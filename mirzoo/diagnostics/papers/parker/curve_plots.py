@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.curves.splines import smooth
 from mirzoo.data.names import as_list
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.splines import smooth
 from mirzoo.diagnostics.plots.style import BLUE, GREY, LIGHT_GREY, RED, name_label, new_figure, plain, tidy
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.functional import functional_pca

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mirzoo.data.parker.curves import Curves
+from mirzoo.data.curves.fold_changes import Curves
 from mirzoo.diagnostics.findings.genes import was_shuffled
 from mirzoo.diagnostics.papers.parker import curve_plots, score_plots
 from mirzoo.diagnostics.plots.panel import Panel

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mirzoo.data.parker.curves import Curves
-from mirzoo.data.parker.labels import UNKNOWN
+from mirzoo.data.curves.fold_changes import Curves
+from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.diagnostics.evaluation.measures import auc
 from mirzoo.diagnostics.findings.genes import LIKELY, was_shuffled
 from mirzoo.diagnostics.papers.parker.classification import CrossValidation, require_labels, single_times

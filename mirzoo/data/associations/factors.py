@@ -10,10 +10,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, softmax
 
+from mirzoo.data.associations.background import Background
+from mirzoo.data.associations.null import effect_sizes
+from mirzoo.data.associations.standardising import Standardised, standardise_without
 from mirzoo.data.linear_algebra import axes_of_gram, complement, principal_axes, unit_rows
-from mirzoo.data.robust.background import Background
-from mirzoo.data.robust.null import effect_sizes
-from mirzoo.data.robust.standardising import Standardised, standardise_without
 
 LADDER = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 FEWEST_SAMPLES_FOR_MODULES = 10

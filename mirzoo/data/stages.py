@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.samples.columns import label_of, labels_of, require_table, sample_column
-from mirzoo.data.samples.times import sample_times
+from mirzoo.data.times import sample_times
 from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:

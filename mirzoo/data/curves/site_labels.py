@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.gene_labels import NAME_ALIKE
 from mirzoo.data.names import GeneIndex, References, match_mirnas
-from mirzoo.data.parker.labels import NAME_ALIKE
 from mirzoo.data.reading.pair_lists import read_predictions
 from mirzoo.data.tables import Source
 from mirzoo.errors import InputError, examples

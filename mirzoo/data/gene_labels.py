@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.names import References, match_genes
-from mirzoo.data.parker.filters import LEAST_FALL
 from mirzoo.data.tables import MISSING, Source, Table, header_key, read_table
 from mirzoo.errors import InputError, examples
 
@@ -17,6 +16,7 @@ type Labels = Source | pd.Series | Mapping[str, float]
 UNKNOWN = -1
 FOLDS = 10
 FEWEST_OF_A_CLASS = 2
+LEAST_FALL = 0.5  # in log2, for a gene to count as falling
 
 _LABEL_COLUMNS = ("label", "labels", "direct", "isdirect", "directtarget", "istarget", "class", "target", "status")
 _MEANINGS = {

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtrit
 from scipy.stats import rankdata
 
+from mirzoo.data.associations.background import Background
+from mirzoo.data.associations.null import MOST_DF, Null, fit_null
 from mirzoo.data.moderation import trended_variance_prior, usual_change_variance, variance_prior
-from mirzoo.data.robust.background import Background
-from mirzoo.data.robust.null import MOST_DF, Null, fit_null
 
 FEWEST_SAMPLES_FOR_MOMENTS = 8
 # The scale on which a comparison's ranks are put. Its tails are as heavy as indirect effects make those of fold

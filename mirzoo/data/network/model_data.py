@@ -5,8 +5,8 @@ import pandas as pd
 import pymc as pm
 
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.chu.network import LEVELS, MIRNA, PROTEIN, Network
 from mirzoo.data.linear_algebra import complement
+from mirzoo.data.network.graph import LEVELS, MIRNA, PROTEIN, Network
 from mirzoo.provenance import record_notes
 
 

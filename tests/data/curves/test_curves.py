@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import mirzoo as mz
-from mirzoo.data.parker.curves import time_curves
-from mirzoo.data.parker.filters import filter_genes
+from mirzoo.data.curves.filters import filter_genes
+from mirzoo.data.curves.fold_changes import time_curves
 
 TIMES = [0, 2, 6, 24, 48]
 GENES = [f"g{number}" for number in range(12)]

@@ -12,9 +12,9 @@ import pandas as pd
 from mirzoo.data.candidates import asked_rows
 from mirzoo.data.names import as_list
 from mirzoo.data.samples.columns import is_among, labels_of, require_table, sample_column
-from mirzoo.data.samples.times import sample_times, time_columns
 from mirzoo.data.study import Study
 from mirzoo.data.tables import header_key
+from mirzoo.data.times import sample_times, time_columns
 from mirzoo.errors import InputError, examples
 
 FEWEST_TIMES, MOST_TIMES = 4, 40

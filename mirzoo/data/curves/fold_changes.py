@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.curves.filters import filter_genes
+from mirzoo.data.curves.series import time_series
+from mirzoo.data.gene_labels import UNKNOWN, Labels, labels_by_timing, match_labels
 from mirzoo.data.names import as_list
-from mirzoo.data.parker.filters import filter_genes
-from mirzoo.data.parker.labels import UNKNOWN, Labels, labels_by_timing, match_labels
-from mirzoo.data.parker.series import time_series
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
 from mirzoo.provenance import record_notes

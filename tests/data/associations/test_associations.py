@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mirzoo import InputError, Study, simulate_study
-from mirzoo.data.robust.associations import associations
-from mirzoo.data.robust.background import find_background
-from mirzoo.data.robust.null import Null, effect_sizes, fit_null
+from mirzoo.data.associations.adjusted import associations
+from mirzoo.data.associations.background import find_background
+from mirzoo.data.associations.null import Null, effect_sizes, fit_null
 
 
 def with_samples(study, **columns):

@@ -11,12 +11,12 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
+from mirzoo.data.associations.background import find_background
+from mirzoo.data.associations.factors import axis_weights, contrast_axes, count_components, find_modules
+from mirzoo.data.associations.null import CEILING, Null, effect_sizes
+from mirzoo.data.associations.standardising import COMPARISON_NULL, rank_changes, standardise
 from mirzoo.data.changes import CHANGED_Z, Changes, find_changes, response
 from mirzoo.data.linear_algebra import complement, principal_axes, unit_rows
-from mirzoo.data.robust.background import find_background
-from mirzoo.data.robust.factors import axis_weights, contrast_axes, count_components, find_modules
-from mirzoo.data.robust.null import CEILING, Null, effect_sizes
-from mirzoo.data.robust.standardising import COMPARISON_NULL, rank_changes, standardise
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples

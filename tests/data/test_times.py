@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mirzoo as mz
-from mirzoo.data.samples.times import sample_times
+from mirzoo.data.times import sample_times
 
 
 def study_with(times):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mirzoo as mz
-from mirzoo.data.chu.network import find_network
+from mirzoo.data.network.graph import find_network
 
 
 @pytest.fixture(scope="module")

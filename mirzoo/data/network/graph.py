@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.candidates import Candidates, varies
-from mirzoo.data.chu import proteins
-from mirzoo.data.chu.mask import Mask
 from mirzoo.data.linear_algebra import residuals
+from mirzoo.data.network import proteins
+from mirzoo.data.network.mask import Mask
 from mirzoo.data.samples.covariates import covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.data.validation import check_known
@@ -71,7 +71,7 @@ class Network:
 
     def model(self) -> pm.Model:
         """An empty model, like `study.model()`, that also holds the features and says what each edge joins."""
-        from mirzoo.data.chu.model_data import edge_model
+        from mirzoo.data.network.model_data import edge_model
 
         return edge_model(self)
 
@@ -82,7 +82,7 @@ class Network:
         A `missing` value of the feature `missing_feature` lies along `missing_direction`. `feature_unit` is one past
         the last unit for a gene that regulates nothing. `predicted` is 1 or -1, and 0 if there are no predictions.
         """
-        from mirzoo.data.chu.model_data import joint_model
+        from mirzoo.data.network.model_data import joint_model
 
         return joint_model(self)
 

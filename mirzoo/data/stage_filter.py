@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mirzoo.data.godsey.stages import Ordering
+from mirzoo.data.stages import Ordering
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, NothingLeftError
 

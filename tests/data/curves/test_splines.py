@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.integrate import simpson
 from scipy.interpolate import make_smoothing_spline
 
-from mirzoo.data.parker.splines import Splines, smooth
+from mirzoo.data.curves.splines import Splines, smooth
 from mirzoo.errors import InputError
 
 HOURS = np.array([4, 8, 16, 24, 32, 72, 120.0])

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.parker.series import SUBTRACTED, time_series
+from mirzoo.data.curves.series import SUBTRACTED, time_series
+from mirzoo.data.gene_labels import LEAST_FALL
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
 
-LEAST_FALL, MOST_RISE = 0.5, float(np.log2(1.3))
+MOST_RISE = float(np.log2(1.3))
 
 
 def filter_genes(

@@ -1,1 +1,0 @@
-"""A study's samples as ordered stages, for the model of Godsey et al."""
