@@ -27,9 +27,7 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 @cache  # once a process
 def _explain_the_wait(is_kept: bool) -> None:
-    later = (
-        "Later runs reuse the result." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a folder of yours."
-    )
+    later = "Later runs reuse the result." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a folder."
     logging.getLogger("mirzoo").warning(f"Compiling for this computer, which can take half a minute. {later}")
 
 

@@ -115,7 +115,7 @@ def _settle(stage: Path) -> None:
 
     counting = stage / "current" if (stage / "current").exists() else stage / "aside"
     for name in _names_in(counting):
-        if is_linked(name) or not (folder / name).exists():
+        if is_linked(name) or ((stage / "aside").exists() and not (folder / name).exists()):
             (counting / name).replace(folder / name)
     for name in filter(is_linked, _names_in(stage / "old") | _names_in(stage / "new")):
         (folder / name).unlink()
