@@ -34,7 +34,7 @@ SERVERS = ("dask scheduler", "dask worker")  # the fixture `scheduler` stands in
 
 SCHEDULER = "tcp://HOST:8786"
 START_FROM_RESULTS = {"docs/results.md", "docs/checking.md"}
-PAINT_FIGURES = {"README.md", "docs/results.md"}  # elsewhere they are built and saved blank, in a third of the time
+PAINT_FIGURES = {"docs/results.md"}  # elsewhere they are built but saved blank, which is far quicker
 SHORT_CHAINS = {"chains": 2, "tune": 30, "draws": 50}
 
 
