@@ -12,7 +12,7 @@ import xarray as xr
 
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.controls import controls_of_fit
+from mirzoo.diagnostics.controls import Controls, ranking_engine
 from mirzoo.diagnostics.model_functions import ModelFunction, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
@@ -61,11 +61,9 @@ def analyze(
         result.attrs["covariate_warning"] = warning
     if controls and result.attrs.get("stopped") != "interrupted":
         seed = int(result.attrs.get("seed", 0)) if seed is None else seed
-        progress = fit_options.get("progress", True)
+        planned = Controls(build, study, shuffles, seed, progress=fit_options.get("progress", True), **where)
         try:
-            result["controls"] = controls_of_fit(
-                build, study, built, result, shuffles=shuffles, seed=seed, progress=progress, **where
-            )
+            result["controls"] = planned.run(built, ranking_engine(built, result))
         except KeyboardInterrupt:
             warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)
     return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,11 +28,25 @@ from mirzoo.provenance import record_of
 
 SHUFFLES = 19
 
+type Change = Callable[[Study], Study]
+
 
 class _Outcome(NamedTuple):
     above: np.ndarray  # 2 × rank: how many pairs reach the real data's score at each rank, with and without rivals
     calls: int
     lean: np.ndarray
+
+
+class _Ruler(NamedTuple):
+    """What every run is measured against: the real data's scores, best first, and their miRNAs."""
+
+    thresholds: np.ndarray
+    mirnas: pd.Index
+
+    def measure(self, fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]) -> _Outcome:
+        above = np.array([count_at_least(*both) for both in zip(scores, self.thresholds, strict=True)], np.int32)
+        calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
+        return _Outcome(above, int(calls), lean(fit).reindex(self.mirnas, fill_value=0).to_numpy())
 
 
 def controls(
@@ -65,102 +80,74 @@ def controls(
         Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
     """
     build = with_options(model, options)
-    return _run(build, study, build(study), engine, shuffles, seed, cores, executor, progress)
+    return Controls(build, study, shuffles, seed, cores, executor, progress).run(build(study), engine)
 
 
-def controls_of_fit(
-    build: partial[Any],
-    study: Study,
-    built: Any,
-    fit: xr.DataTree,
-    *,
-    shuffles: int | None,
-    seed: int,
-    cores: int | None = None,
-    executor: Executor | None = None,
-    progress: bool = False,
-) -> xr.Dataset:
-    """The controls that suit this fit of `built`, which is what `build(study)` gave."""
-    return _run(build, study, built, ranking_engine(built, fit), shuffles, seed, cores, executor, progress)
+@dataclass(frozen=True)
+class Controls:
+    """The arguments of `controls`, for callers that have built the model already."""
 
+    build: partial[Any]
+    study: Study
+    shuffles: int | None
+    seed: int | None
+    cores: int | None = None
+    executor: Executor | None = None
+    progress: bool = False
 
-def _run(
-    build: partial[Any],
-    study: Study,
-    first: Any,
-    engine: str | None,
-    shuffles: int | None,
-    seed: int | None,
-    cores: int | None,
-    executor: Executor | None,
-    progress: bool,
-) -> xr.Dataset:
-    if shuffles is not None:
-        require_count("shuffles", shuffles)
-    rng, covariates = np.random.default_rng(seed), build.keywords.get("covariates")
-    if judges_genes(first):
-        return shuffled_labels(first, partial(build, study), shuffles or SHUFFLES, seed, cores, executor, progress)
+    def run(self, built: Any, engine: str | None) -> xr.Dataset:
+        """`built` is what `build(study)` gave."""
+        if self.shuffles is not None:
+            require_count("shuffles", self.shuffles)
+        if not judges_genes(built):
+            return self._of_pairs(built, engine)
+        relabel, shuffles = partial(self.build, self.study), self.shuffles or SHUFFLES
+        return shuffled_labels(built, relabel, shuffles, self.seed, self.cores, self.executor, self.progress)
 
-    real = _estimate(first, int(rng.integers(2**31)), engine)
-    try:
-        _ = study.pairs
-    except TooManyPairsError:  # the model took only some of the genes
-        study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
-    real_scores, real_lean = resolved_scores(real), lean(real)
-    thresholds = -np.sort(-np.array(real_scores))
-    outcome = partial(_outcome, thresholds, real_lean.index)
+    def _of_pairs(self, built: Any, engine: str | None) -> xr.Dataset:
+        rng, study = np.random.default_rng(self.seed), self.study
+        real = _estimate(built, int(rng.integers(2**31)), engine)
+        try:
+            _ = study.pairs
+        except TooManyPairsError:  # the model took only some of the genes
+            study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
+        real_scores = resolved_scores(real)
+        ruler = _Ruler(-np.sort(-np.array(real_scores)), lean(real).index)
 
-    skipped = _not_applicable(study, real)
-    changes: dict[str, Callable[[Study], Study]] = {
-        "negated": scramble.negated,
-        "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
-    }
-    changes = {name: change for name, change in changes.items() if name not in skipped}
-    if "mirrored_score" in real["edges"]:
-        del changes["negated"]
-    shuffles = shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
-    by_chance = scramble.chance_runs(study, shuffles, rng, covariates)
-    if not by_chance:
+        skipped = _not_applicable(study, real)
+        changes: dict[str, Change] = {
+            "negated": scramble.negated,
+            "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
+        }
+        changes = {name: change for name, change in changes.items() if name not in skipped}
+        if "mirrored_score" in real["edges"]:
+            del changes["negated"]
+        jobs = [*changes.values(), *self._by_chance(study, real, rng)]
+        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(real_scores[0]))
+        with progress_bar("Controls", len(jobs), self.progress) as advance:
+            run = partial(_control, self.build, study, engine, ruler)
+            done = parallel_map(run, zip(jobs, seeds, strict=True), cores, self.executor, advance)
+
+        single = {"real": ruler.measure(real, real_scores)} | dict(zip(changes, done, strict=False))
+        if "mirrored_score" in real["edges"]:
+            single["negated"] = _negated_with_its_prior_held(real, ruler)
+        false = _false_calls(single, study, real, ruler)
+        result = _collect(
+            single, false, done[len(changes) :], ruler.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
+        )
+        has_fdr = "probability" in real["edges"]
+        counted = f"the model's own FDR of {CALL_LEVEL:.0%}" if has_fdr else "the real top 1%'s score"
+        return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
+
+    def _by_chance(self, study: Study, real: xr.DataTree, rng: np.random.Generator) -> list[Change]:
+        count = self.shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
+        covariates = self.build.keywords.get("covariates")
+        if changes := scramble.chance_runs(study, count, rng, covariates):
+            return changes
         raise InputError(
             f"The covariates {covariates!r} leave no way to shuffle the samples, so no q-value can be given. "
             "Use fewer covariates, or run without controls."
         )
-    jobs = [*changes.values(), *by_chance]
-
-    seeds = rng.integers(2**31, size=len(jobs)).tolist()
-
-    def run(job: tuple[Callable[[Study], Study], int]) -> _Outcome:
-        try:
-            fit = _estimate(build(job[0](study)), job[1], engine)
-        except NothingLeftError:
-            return _Outcome(np.zeros(thresholds.shape, np.int32), 0, np.zeros(len(real_lean)))
-        return outcome(fit, resolved_scores(fit))
-
-    with progress_bar("Controls", len(jobs), progress) as advance:
-        done = parallel_map(
-            run, zip(jobs, seeds, strict=True), cores or useful_cores(thresholds.shape[1]), executor, advance
-        )
-
-    single = {"real": outcome(real, real_scores)} | dict(zip(changes, done, strict=False))
-    if "mirrored_score" in real["edges"]:
-        # A refit would turn the learnt prior round too. With it held, a pair without effect is as likely to get its
-        # mirrored score as its own, so the count, plus one, estimates the false calls.
-        mirror = real.copy()
-        mirror["edges"]["score"] = real["edges"]["mirrored_score"]
-        negated = outcome(mirror, resolved_scores(mirror))
-        single["negated"] = negated._replace(above=negated.above + 1)
-    false = {"negated": single["negated"].above} if "negated" in single else {}
-    if "negated" in single and judges_pairs_alone(real):
-        false["mirrored"] = _with_allowance(outcome(real, resolved_scores(real, mirrored=True)).above, study, real)
-    if "variational" in real.children and "permuted" in real["variational"]:
-        # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
-        false["permuted"] = np.broadcast_to(real["variational"]["permuted"], thresholds.shape)
-    chance = "dealt" if "shuffled" in skipped else "shuffled"
-    result = _collect(single, false, done[len(changes) :], real_lean.index, chance)
-    counted = (
-        f"the model's own FDR of {CALL_LEVEL:.0%}" if "probability" in real["edges"] else "the real top 1%'s score"
-    )
-    return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
 
 
 def ranking_engine(built: Any, fit: xr.DataTree) -> str | None:
@@ -175,12 +162,39 @@ def _estimate(built: Any, seed: int, engine: str | None) -> xr.DataTree:
     return built if isinstance(built, xr.DataTree) else quick_fit(built, seed=seed, engine=engine)
 
 
-def _outcome(
-    thresholds: np.ndarray, mirnas: pd.Index, fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]
+def _control(
+    build: ModelFunction, study: Study, engine: str | None, ruler: _Ruler, job: tuple[Change, int]
 ) -> _Outcome:
-    above = np.array([count_at_least(*both) for both in zip(scores, thresholds, strict=True)], np.int32)
-    calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
-    return _Outcome(above, int(calls), lean(fit).reindex(mirnas, fill_value=0).to_numpy())
+    change, seed = job
+    try:
+        fit = _estimate(build(change(study)), seed, engine)
+    except NothingLeftError:
+        return _Outcome(np.zeros(ruler.thresholds.shape, np.int32), 0, np.zeros(len(ruler.mirnas)))
+    return ruler.measure(fit, resolved_scores(fit))
+
+
+def _negated_with_its_prior_held(real: xr.DataTree, ruler: _Ruler) -> _Outcome:
+    """A refit would turn the learnt prior round too.
+
+    With it held, a pair without effect is as likely to get its mirrored score as its own, so the count, plus one,
+    estimates the false calls.
+    """
+    mirror = real.copy()
+    mirror["edges"]["score"] = real["edges"]["mirrored_score"]
+    negated = ruler.measure(mirror, resolved_scores(mirror))
+    return negated._replace(above=negated.above + 1)
+
+
+def _false_calls(single: dict[str, _Outcome], study: Study, real: xr.DataTree, ruler: _Ruler) -> dict[str, np.ndarray]:
+    """Estimates of the number of false calls at each rank, other than the shuffles'."""
+    false = {"negated": single["negated"].above} if "negated" in single else {}
+    if "negated" in single and judges_pairs_alone(real):
+        mirrored = ruler.measure(real, resolved_scores(real, mirrored=True))
+        false["mirrored"] = _with_allowance(mirrored.above, study, real)
+    if "variational" in real.children and "permuted" in real["variational"]:
+        # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
+        false["permuted"] = np.broadcast_to(real["variational"]["permuted"], ruler.thresholds.shape)
+    return false
 
 
 def _own_calls(fit: xr.DataTree, score: np.ndarray) -> int:

@@ -13,7 +13,7 @@ import pymc as pm
 import xarray as xr
 
 from mirzoo.data.study import Study
-from mirzoo.diagnostics.controls import controls_of_fit
+from mirzoo.diagnostics.controls import Controls, ranking_engine
 from mirzoo.diagnostics.findings.verdict import diagnose
 from mirzoo.diagnostics.model_checks.power_scaling import power_scaling
 from mirzoo.diagnostics.model_functions import ModelFunction, with_options
@@ -107,7 +107,7 @@ def sensitivity(
         if result.attrs["stopped"] == "interrupted":
             raise KeyboardInterrupt
         if controls:
-            result["controls"] = controls_of_fit(build, data, built, result, shuffles=shuffles, seed=seed)
+            result["controls"] = Controls(build, data, shuffles, seed).run(built, ranking_engine(built, result))
         return _summary(built, result)
 
     combinations = list(itertools.product(*(axis.values() for axis in axes.values())))

@@ -54,9 +54,9 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
     if later := [chain.later for chain in chains if chain.later]:
         groups["later"] = summarize_later_effects(graph, later, groups["edges"])
     groups |= {
-        "complete": complete.assign_attrs(first_log_density=fingerprint(graph, complete)),
-        "constant_data": labelled(graph, dict(zip(data, graph.values(*data)({}), strict=True))),
-        "observed_data": labelled(
+        "complete": complete.assign_attrs(first_log_density=first_log_density(graph, complete)),
+        "constant_data": with_dims(graph, dict(zip(data, graph.values(*data)({}), strict=True))),
+        "observed_data": with_dims(
             graph, dict(zip(structure.observed, graph.values(*structure.observed)({}), strict=True))
         ),
     }
@@ -76,12 +76,12 @@ def point_of(graph: ModelGraph, complete: xr.Dataset, chain: int, draw: int) -> 
     }
 
 
-def fingerprint(graph: ModelGraph, complete: xr.Dataset) -> float:
+def first_log_density(graph: ModelGraph, complete: xr.Dataset) -> float:
     """The model's log density at the first complete draw, by which a fit's model can be recognised later."""
     return float(sum(term.sum() for term in graph.terms(*graph.structure.terms)(point_of(graph, complete, 0, 0))))
 
 
-def labelled(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, ...] = ()) -> xr.Dataset:
+def with_dims(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, ...] = ()) -> xr.Dataset:
     """The arrays with the model's dimensions and coordinates for variables of those names."""
     variables = {}
     for name, values in arrays.items():
@@ -95,7 +95,7 @@ def labelled(graph: ModelGraph, arrays: Mapping[str, Any], leading: tuple[str, .
 
 
 def by_chain_and_draw(graph: ModelGraph, arrays: Mapping[str, Any]) -> xr.Dataset:
-    return labelled(graph, arrays, ("chain", "draw"))
+    return with_dims(graph, arrays, ("chain", "draw"))
 
 
 def _plain(labels: Any) -> np.ndarray:

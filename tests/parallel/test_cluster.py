@@ -37,7 +37,7 @@ def test_two_worker_processes_give_the_local_results_although_one_is_killed(tmp_
 
         Chain.advance = fatal
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options, local_directory=tmp_path) as workers, Client(workers) as client:
 
         def same(run, check=xr.testing.assert_identical):

@@ -8,7 +8,7 @@ from pytensor.graph.traversal import ancestors
 from mirzoo.diagnostics.model_checks.replay import MOST_VALUES, arviz_tree, at_complete_draws, for_arviz, graph_of
 from mirzoo.errors import InputError
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.result import by_chain_and_draw, labelled
+from mirzoo.inference.result import by_chain_and_draw, with_dims
 from mirzoo.inference.running import compact
 
 # Where a model keeps the size of an edge's effect, and in what units.
@@ -70,7 +70,7 @@ def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0)
         counts = [np.bincount(graph.edge_gene, active, graph.n_genes) for active in columns[graph.indicator]]
         prior["regulators"] = ("chain", "draw", "gene"), np.array([counts], int)
         prior = prior.assign_coords(gene=list(model.coords["gene"])).assign_attrs(indicator=graph.indicator)
-    return arviz_tree({"prior": prior, "prior_predictive": simulated, "observed_data": labelled(graph, observed)})
+    return arviz_tree({"prior": prior, "prior_predictive": simulated, "observed_data": with_dims(graph, observed)})
 
 
 def posterior_predictive(model: pm.Model, fit: xr.DataTree, *, seed: int | None = 0) -> xr.DataTree:

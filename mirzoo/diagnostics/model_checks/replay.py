@@ -8,7 +8,7 @@ import xarray as xr
 
 from mirzoo.errors import InputError
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.result import by_chain_and_draw, fingerprint, point_of
+from mirzoo.inference.result import by_chain_and_draw, first_log_density, point_of
 
 MOST_VALUES = 300_000_000  # 1.2 GB in single precision
 
@@ -24,7 +24,7 @@ def graph_of(model: pm.Model, fit: xr.DataTree) -> ModelGraph:
     shapes = {name: value.shape for name, value in graph.example.items() if value.size}
     same_variables = all(name in complete and complete[name].shape[2:] == shape for name, shape in shapes.items())
     if not same_variables or not np.isclose(
-        fingerprint(graph, complete), complete.attrs["first_log_density"], rtol=1e-9, atol=1e-6, equal_nan=True
+        first_log_density(graph, complete), complete.attrs["first_log_density"], rtol=1e-9, atol=1e-6, equal_nan=True
     ):
         raise InputError(
             "This fit is not of this model: their variables, priors, likelihood or data differ. "

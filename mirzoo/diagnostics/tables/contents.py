@@ -14,7 +14,7 @@ from mirzoo.errors import InputError
 
 
 def require_fit(fit: object, role: str = "The first argument") -> None:
-    if not isinstance(fit, xr.DataTree) or "engine" not in fit.attrs:
+    if not isinstance(fit, xr.DataTree) or not ("engine" in fit.attrs or "edges" in fit.children):
         raise InputError(
             f"{role} must be a fit, not a {type(fit).__name__}. "
             "Fits come from `mirzoo.fit`, `mirzoo.analyze`, a method or `mirzoo.load`."

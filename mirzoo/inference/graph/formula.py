@@ -92,7 +92,8 @@ class _Translation:
 
     def _emit(self, operation: str, *arguments: int) -> int:
         sources = [ROW] if operation == "load" else arguments
-        self._uses[self.n_registers] = uses = reduce(or_, (self._uses.get(source, 0) for source in sources))
+        uses = reduce(or_, (self._uses.get(source, 0) for source in sources)) or 1 << ROW  # one of constants runs too
+        self._uses[self.n_registers] = uses
         self.code.append([OPERATIONS.index(operation), self.n_registers, *[*arguments, 0, 0][:3], uses])
         self.n_registers += 1
         return self.n_registers - 1
