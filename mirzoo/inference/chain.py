@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.later_effects import LaterEffects
-from mirzoo.inference.running import BatchMeans, Thinned, compact
+from mirzoo.inference.running import BatchMeans, Thinned, Trace, compact
 from mirzoo.inference.slope_draws import SlopeDraws
 from mirzoo.parallel import stop_requested
 
@@ -72,9 +73,8 @@ class Chain:
         self._prior: tuple[np.ndarray | None, np.ndarray] = None, np.zeros(0)
 
         self.n_draws = 0
-        self.trace: defaultdict[str, list[np.ndarray | float]] = defaultdict(list)
-        self.stats: defaultdict[str, list[float]] = defaultdict(list)
-        self.sums: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(graph.n_edges))
+        self.trace, self.stats = defaultdict[str, Trace](Trace), defaultdict[str, Trace](Trace)
+        self.sums: defaultdict[str, np.ndarray] = defaultdict(partial(np.zeros, graph.n_edges))
         self.columns: dict[str, np.ndarray] = {}
         self.batches = BatchMeans(graph.n_edges)
         self.later = LaterEffects(graph) if engine.samples and LaterEffects.are_in(graph) else None
@@ -111,11 +111,11 @@ class Chain:
 
         values = dict(zip(self._summarised, self._values(point), strict=True))
         for name in storage.traced:
-            self.trace[name].append(values[name])
+            self.trace[name].add(values[name])
         for name in storage.averaged:
-            self.trace[f"mean_{name}"].append(values[name].mean())
+            self.trace[f"mean_{name}"].add(values[name].mean())
         for name, value in draw.stats.items():
-            self.stats[name].append(value)
+            self.stats[name].add(value)
         for name, column in draw.columns.items():
             self.columns[name] = self.columns.get(name, 0) + column
         self.wide.add(values)
@@ -124,7 +124,7 @@ class Chain:
         self.n_draws += 1
 
         if indicator and draw.probability is not None:
-            self.trace["n_active"].append((draw.probability if self._engine.sums_out else point[indicator]).sum())
+            self.trace["n_active"].add((draw.probability if self._engine.sums_out else point[indicator]).sum())
             self._record_probability(draw.probability, draw.complement, draw.prior_odds, point)
         if self.later:
             self.later.add(self.sampler.complete(point, self._record_rng) if self._engine.sums_out else point)

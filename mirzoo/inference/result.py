@@ -13,7 +13,7 @@ from mirzoo.inference.edge_summary import probabilities, summarize_edges
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.later_effects import summarize_later_effects
-from mirzoo.inference.running import Thinned
+from mirzoo.inference.running import Thinned, Trace
 from mirzoo.provenance import FORMAT_VERSION, record_of, versions
 
 
@@ -21,8 +21,8 @@ def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]
     """The groups that convergence is judged on. Chains stopped at different lengths are cut to the shortest."""
     length = min(chain.n_draws for chain in chains)
 
-    def traces(lists: list[Mapping[str, list[Any]]]) -> xr.Dataset:
-        return by_chain_and_draw(graph, {name: [each[name][:length] for each in lists] for name in lists[0]})
+    def traces(lists: list[Mapping[str, Trace]]) -> xr.Dataset:
+        return by_chain_and_draw(graph, {name: [each[name].values()[:length] for each in lists] for name in lists[0]})
 
     def thinned(kept: list[Thinned]) -> xr.Dataset:
         count = min(each.available for each in kept)

@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -14,11 +14,10 @@ from mirzoo.inference.convergence import edge_figures, shortfalls, variable_tabl
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.progress import progress_bar
 from mirzoo.inference.result import assemble, interim
-from mirzoo.parallel import Executor, Workers, useful_cores
+from mirzoo.inference.turns import Turns
+from mirzoo.parallel import Executor
 
 _log = logging.getLogger("mirzoo")
-
-_TURN = 100  # steps a chain takes before the next gets its core, so that all have draws when Ctrl-C comes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,28 +41,28 @@ class Run:
         self._tune = 0 if not engine.samples else engine.tune if settings.tune is None else settings.tune
         seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains if engine.samples else 1)
         storage = Storage(engine, len(seeds), settings.keep)
-        self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
-        size = max([engine.graph.n_edges, *map(np.size, engine.graph.example.values())])
-        cores, executor = settings.cores or useful_cores(size), settings.executor if engine.samples else None
-        self._workers = Workers(partial(_take_turn, engine, storage), cores, executor)
+        chains = [Chain(engine, storage, each, self._tune) for each in seeds]
+        self._turns = Turns(engine, storage, chains, settings.cores, settings.executor if engine.samples else None)
 
     def finish(self, refusals: dict[str, str]) -> xr.DataTree:
         engine, settings = self._engine, self._settings
         try:
-            stopped = self._sample(settings.draws if engine.samples else 1, settings.max_draws or engine.most_draws)
+            with closing(self._turns):
+                stopped = self._sample(settings.draws if engine.samples else 1, settings.max_draws or engine.most_draws)
         except KeyboardInterrupt:
-            stopped, self._chains = "interrupted", _with_draws(self._chains)
+            stopped = "interrupted"
+        chains = _with_draws(self._turns.chains)
         attributes = {
             "engine": engine.name,
             "engine_description": engine.description,
             "refusals": json.dumps(refusals),
             "seed": settings.seed,
             "tune": self._tune,
-            "draws": min(chain.n_draws for chain in self._chains),
-            "chains": len(self._chains),
+            "draws": min(chain.n_draws for chain in chains),
+            "chains": len(chains),
             "stopped": stopped,
         }
-        return assemble(engine, self._chains, attributes)
+        return assemble(engine, chains, attributes)
 
     def _sample(self, draws: int | None, most: int) -> str:
         """Run the chains, and say why they stopped."""
@@ -73,7 +72,7 @@ class Run:
         if draws:
             return "as asked"
         while True:
-            groups = interim(engine.graph, self._chains)
+            groups = interim(engine.graph, self._turns.chains)
             if not (problems := shortfalls(variable_table(groups), edge_figures(groups))):
                 return "converged"
             if done >= most:
@@ -84,27 +83,10 @@ class Run:
             self._advance(more, f"Not converged yet: on to {done} draws a chain")
 
     def _advance(self, steps: int, description: str) -> None:
-        with progress_bar(description, steps * len(self._chains), self._settings.progress) as report:
-            while steps:
-                if self._workers.are_remote:  # each turn sends the chains there and back, so turns grow longer
-                    turn = min(max(_TURN, self._chains[0].n_draws // 2), steps)
-                    turns, on_done = [(chain, turn, _silent) for chain in self._chains], partial(report, turn)
-                else:
-                    turn = min(_TURN, steps)
-                    turns, on_done = [(chain, turn, report) for chain in self._chains], None
-                self._chains, steps = self._workers.map(turns, on_done), steps - turn
-        for chain in self._chains:
+        with progress_bar(description, steps * len(self._turns.chains), self._settings.progress) as report:
+            self._turns.take(steps, report)
+        for chain in self._turns.chains:
             chain.check_state()
-
-
-def _take_turn(engine: Engine, storage: Storage, turn: tuple[Chain, int, Callable[[], None]]) -> Chain:
-    """The first two are what the chains share. Given apart from the turn, they go to each worker only once."""
-    chain, steps, report = turn
-    return chain.advance(steps, report)
-
-
-def _silent() -> None:
-    pass
 
 
 def _with_draws(chains: Sequence[Chain]) -> list[Chain]:

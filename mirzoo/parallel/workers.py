@@ -28,6 +28,9 @@ _task = threading.local()
 
 
 def available_cores() -> int:
+    """Inside a task there is one, since its map has shared out the others."""
+    if hasattr(_task, "stop"):
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
