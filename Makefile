@@ -2,7 +2,8 @@
 PYTHON ?= python3 python3.12 python3.13 python3.14 "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/3.*/bin/python \
 	"$$(uv python find --system --no-project '>=3.12' 2>/dev/null)"
 BIN := .venv/bin
-INSTALL := $(if $(shell command -v uv),uv pip install --python .venv,$(BIN)/pip install)
+UV := $(shell command -v uv)
+INSTALL := $(if $(UV),uv pip install --python .venv,$(BIN)/pip install)
 
 # uv leaves bytecode to the first import. Were it not kept, every process would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 install: .venv/installed
 
-$(BIN)/pip:
+$(BIN)/python:
 	@for python in $(PYTHON); do \
 		"$$python" -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && exec "$$python" -m venv .venv; \
 	done; \
@@ -19,7 +20,11 @@ $(BIN)/pip:
 	echo "Install one (python.org, 'uv python install 3.12' or 'pyenv install 3.12'), or run: make PYTHON=/path/to/python" >&2; \
 	exit 1
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+# `uv venv` leaves pip out.
+$(BIN)/pip: | $(BIN)/python
+	@test -x $@ || $(BIN)/python -m ensurepip --default-pip
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/$(if $(UV),python,pip)
 	$(INSTALL) --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from mirzoo.errors import InputError
 from mirzoo.provenance import docstring_entries
 
 _PLAIN_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "Iterable[str]": Iterable[str]}
@@ -30,8 +31,21 @@ class Entry(NamedTuple):
         return getattr(import_module(self.module), self.name)
 
 
-@cache
 def entries_in(package: Literal["models", "methods"]) -> list[Entry]:
+    return [entry for entry in _entries() if entry.module.startswith(f"mirzoo.{package}.")]
+
+
+@cache
+def _entries() -> list[Entry]:
+    found: dict[str, Entry] = {}
+    for entry in [*_read("models"), *_read("methods")]:
+        if (first := found.setdefault(entry.name, entry)) is not entry:
+            files = " and ".join(f"{each.module.replace('.', '/')}.py" for each in (first, entry))
+            raise InputError(f"{files} both have a @described function named {entry.name}. Rename one of the two.")
+    return list(found.values())
+
+
+def _read(package: str) -> list[Entry]:
     return [
         Entry(node.name, f"mirzoo.{package}.{path.stem}", _parameters(node))
         for path in sorted(Path(__file__).with_name(package).glob("[a-z]*.py"))

@@ -90,4 +90,9 @@ def test_make_finds_a_new_python_on_the_path_in_pyenv_or_in_uv(make, tmp_path, p
     python(tmp_path / place, (3, 12))
     if place.startswith("uv"):
         program(tmp_path / "bin" / "uv", f'echo "{tmp_path / place}"')
-    assert make(".venv/bin/pip").stdout == f"{tmp_path / place} -m venv .venv\n"
+    assert make(".venv/bin/python").stdout == f"{tmp_path / place} -m venv .venv\n"
+
+
+def test_make_keeps_an_environment_that_has_no_pip(make, tmp_path):
+    program(tmp_path / ".venv" / "bin" / "python", 'echo "$@"')
+    assert make(".venv/bin/pip").stdout == "-m ensurepip --default-pip\n"

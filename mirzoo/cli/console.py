@@ -38,6 +38,10 @@ def tell(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def warn_unused(option: str, when: str) -> None:
+    tell(f"Warning: {option} has no effect {when}.")
+
+
 def plain_messages(command: Callable[..., None]) -> Callable[..., None]:
     """Print each warning once, and turn errors that the user can act on into a message and an exit status."""
 

@@ -8,6 +8,7 @@ from typer import echo
 import mirzoo as mz
 from mirzoo.cli.console import plain_messages
 from mirzoo.cli.fit_files import GENE_FILES, describe_outcome, finish, write_fit
+from mirzoo.cli.inputs import input_files
 from mirzoo.cli.model_choice import CurveModel
 from mirzoo.cli.option_groups import grouped_options
 from mirzoo.cli.options import GeneMap, MrnaScale, Out, Overwrite, SamplesIn, Subset, given, modelling, reading
@@ -63,7 +64,7 @@ def curves(
     from mirzoo.data.gene_labels import read_labels
     from mirzoo.data.tables import read_names
 
-    inputs = [path.expanduser() for path in [mrna, samples, labels, genes, gene_map, *(predictions or [])] if path]
+    inputs = input_files({"mRNA": [mrna]}, predictions or [], [samples, labels, genes, gene_map])
     folder = ResultFolder(out, GENE_FILES, overwrite, [*inputs, *model.files()])
     how = given(samples_in=samples_in, gene_map=gene_map, subset=subset, genes=genes and read_names(genes))
     study = mz.read_study(mrna, samples=samples, mrna_scale=mrna_scale, **how)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 import mirzoo as mz
-from mirzoo.cli.console import plain_messages, tell, typed_command
+from mirzoo.cli.console import plain_messages, tell, typed_command, warn_unused
 from mirzoo.cli.options import Aliases, GeneMap, SavedFit, Scale, Species, Top, fit_file, in_panel
 from mirzoo.cli.results import write_csv
 from mirzoo.errors import InputError
@@ -41,6 +41,11 @@ def evaluate(
         )
     elif held_out_mrna or held_out_mirna or held_out_samples or covariates:
         raise InputError("Held-out samples need both --held-out-mrna and --held-out-mirna.")
+    for option, scale in {"--mrna-scale": mrna_scale, "--mirna-scale": mirna_scale}.items():
+        if scale != "auto" and held_out is None:
+            warn_unused(option, "without held-out tables")
+    if strong_only and not validated:
+        warn_unused("--strong-only", "without --validated")
     result = mz.load(fit_file(folder))
     table = mz.evaluate(
         result,

@@ -1,11 +1,13 @@
 """The options that describe a study of miRNAs and genes."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import echo
 
+from mirzoo.cli.console import warn_unused
 from mirzoo.cli.option_groups import OptionGroup
 from mirzoo.cli.options import (
     Aliases,
@@ -78,12 +80,17 @@ class Inputs(OptionGroup):
         str | None, modelling("Columns of --samples to adjust for, such as 'batch + sex'.", metavar="FORMULA")
     ] = None
 
+    def __post_init__(self) -> None:
+        if self.protein_scale != "auto" and not self.protein:
+            warn_unused("--protein-scale", "without --protein")
+
     def files(self) -> list[Path]:
         named = [_named_file(text) for text in self.predictions or []]
-        given = [*self.mrna, *(self.mirna or ()), self.protein, self.samples, self.genes, self.mirnas]
-        given += [self.aliases, self.families, self.gene_map]
-        given += [Path(item[1] if isinstance(item, tuple) else item) for item in named]
-        return [path.expanduser() for path in given if path]
+        return input_files(
+            {"mRNA": self.mrna, "miRNA": self.mirna or [], "protein": [self.protein] if self.protein else []},
+            [item[1] if isinstance(item, tuple) else item for item in named],
+            [self.samples, self.genes, self.mirnas, self.aliases, self.families, self.gene_map],
+        )
 
     def read_aloud(self, needs_pairs: bool = True) -> tuple["Study", str]:
         """Read the study, print what it holds, and check that it can be fitted."""
@@ -125,6 +132,19 @@ class Inputs(OptionGroup):
             genes=None if self.genes is None else read_names(self.genes),
             mirnas=None if self.mirnas is None else read_names(self.mirnas),
         )
+
+
+def input_files(
+    expression: Mapping[str, Iterable[Path]], predictions: Iterable[Path], others: Iterable[Path | None]
+) -> list[Path]:
+    """Every file that will be read, with patterns and folders expanded. `expression` is by role, such as miRNA."""
+    from mirzoo.data.reading.expression.loading import expression_files
+    from mirzoo.data.reading.pair_lists.sources import prediction_files
+
+    files = [path.expanduser() for path in others if path]
+    for role, paths in expression.items():
+        files += [file for path in paths for file in expression_files(path.expanduser(), role, [])]
+    return files + [file for path in predictions for file in prediction_files(path.expanduser())]
 
 
 def _named_file(text: str) -> Path | tuple[str, Path]:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
@@ -22,18 +21,18 @@ _NO_NAMES = "none"
 class ModelChoice(OptionGroup):
     """One of `choices`, with the options that it was given. Nothing is imported until `function` is called."""
 
+    gives_way = True
     choices: ClassVar[dict[str, Entry]]
     __signature__: ClassVar[inspect.Signature]
 
-    def __init_subclass__(cls, choices: list[Entry], default: str, set_by_command: Collection[str]) -> None:
+    def __init_subclass__(cls, choices: list[Entry], default: str) -> None:
         cls.choices = {entry.name: entry for entry in sorted(choices, key=lambda entry: entry.name != default)}
         model = Annotated[Literal[*cls.choices], _one_of("The model or method.", cls.choices)]  # type: ignore[valid-type]
         priors = Annotated[
             Path | None,
             modelling("TOML file of priors that replace the defaults.", metavar="FILE", exists=True, dir_okay=False),
         ]
-        taken = {*set_by_command, *(field.name for field in fields(Running))}
-        own = _own_options(list(cls.choices.values()), taken)
+        own = _own_options(list(cls.choices.values()), taken=("model", "priors", "help"))
         cls.__signature__ = inspect.Signature([_option("model", model, default), _option("priors", priors), *own])
 
     def __init__(self, model: str, **options: Any) -> None:
@@ -92,7 +91,7 @@ def _own_options(entries: list[Entry], taken: Collection[str]) -> Iterator[inspe
         if get_origin(kind) is Literal:
             option = _one_of(text, get_args(kind))
         elif kind == Iterable[str]:
-            kind, option = Path, modelling(f"{text} One a line, or '{_NO_NAMES}'.", metavar="FILE")
+            kind, option = Path, modelling(f"{text} One a line.", metavar="FILE")
         else:
             option = modelling(text, metavar=_METAVARS.get(kind), min=0 if kind is int else None)
         yield _option(name, Annotated[kind | None, option])
@@ -117,7 +116,6 @@ class PairModel(
     ModelChoice,
     choices=[entry for entry in _BUILT_IN if "labels" not in entry.parameters],
     default="robust",
-    set_by_command=("covariates", "candidates"),
 ):
     """A model or method that judges miRNA-gene pairs."""
 
@@ -126,6 +124,5 @@ class CurveModel(
     ModelChoice,
     choices=[entry for entry in _BUILT_IN if "labels" in entry.parameters],
     default="parker",
-    set_by_command=("time", "control", "replicates", "spacing", "preset"),
 ):
     """One that classifies genes by their time curves. It takes `labels`, and the other options of `time_curves`."""

@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
 
 class OptionGroup:
     """A class whose constructor's parameters are options."""
+
+    gives_way: ClassVar[bool] = False  # whether it goes without those options whose names the command has already
 
 
 def grouped_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -19,6 +21,9 @@ def grouped_options(command: Callable[..., None]) -> Callable[..., None]:
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, OptionGroup)
     }
     fields = {name: inspect.signature(groups[name]).parameters if name in groups else {name: own[name]} for name in own}
+    for name in [name for name, group in groups.items() if group.gives_way]:
+        taken = {option for other in fields if other != name for option in fields[other]}
+        fields[name] = {option: field for option, field in fields[name].items() if option not in taken}
 
     @wraps(command)
     def expanded(**options: Any) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
+from mirzoo.cli.console import warn_unused
 from mirzoo.cli.option_groups import OptionGroup
 from mirzoo.cli.options import Seed, given, running
 
@@ -44,6 +45,10 @@ class Running(OptionGroup):
     scheduler: Annotated[
         str | None, running("A dask scheduler to run on, such as tcp://host:8786.", metavar="ADDRESS")
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.shuffles and not self.controls:
+            warn_unused("--shuffles", "with --no-controls")
 
     @contextmanager
     def arguments(self) -> Iterator[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import get_args
 import pytest
 
 import mirzoo as mz
+from mirzoo import catalogue
 from mirzoo.cli.model_choice import CurveModel, PairModel
 from mirzoo.cli.running import EngineName
 from mirzoo.errors import InputError
@@ -20,7 +21,10 @@ from mirzoo.provenance import described
 
 
 @described
-def seventh(study, priors=None, *, slab_sd: float = 0.5, tails: Literal["light", "heavy"] = "light", table=None):
+def seventh(
+    study, priors=None, *, slab_sd: float = 0.5, tails: Literal["light", "heavy"] = "light", table=None,
+    genes: int = 1, paired_by: str = "", out: str = "", vary: bool = False, model: str = "",
+):
     """A new model.
 
     Parameters
@@ -39,6 +43,15 @@ def test_a_new_model_is_one_new_file(tmp_path):
     shown = subprocess.run(command, cwd=tmp_path, env={"COLUMNS": "200"}, capture_output=True, text=True).stdout
     assert "seventh, stingo" in shown and "--slab-sd" in shown and "For seventh. The sd of a real slope. " in shown
     assert "Choose from: light, heavy." in shown and "More words" not in shown and "--table" not in shown
+
+
+def test_two_models_of_one_name_are_refused_with_both_files(tmp_path, monkeypatch):
+    (tmp_path / "models").mkdir()
+    for name in ("copy.py", "seventh.py"):
+        (tmp_path / "models" / name).write_text(NEW_MODEL)
+    monkeypatch.setattr(catalogue, "__file__", str(tmp_path / "catalogue.py"))
+    with pytest.raises(InputError, match=r"models/copy\.py and mirzoo/models/seventh\.py"):
+        catalogue._entries.__wrapped__()
 
 
 @pytest.mark.parametrize("group", [PairModel, CurveModel], ids=["pairs", "curves"])

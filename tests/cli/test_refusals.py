@@ -26,8 +26,13 @@ REFUSED = {f"{command} --nonsense": "--nonsense" for command in ["", *COMMANDS]}
     "demo --out genes.csv": "Cannot write results",
     "check --mrna absent.csv": "absent.csv",
     "check --mrna binary.csv": "not UTF-8",
+    "check --mrna genes.csv --samples samples.csv --predictions targets.csv": "Predictions need miRNAs",
     f"check {STUDY} --mrna-scale loud": "loud",
     f"fit {STUDY}": "--out",
+    "fit --mrna genes.csv --mirna mirna*.csv --out . --overwrite": "your input file mirnas.csv",
+    "fit --mrna genes.csv --predictions lists --out lists --overwrite": "your input file lists/edges.csv",
+    "fit --mrna lists --out lists --overwrite": "your input file lists/edges.csv",
+    "curves --mrna gene*.csv --samples samples.csv --out . --overwrite": "your input file genes.csv",
     f"fit {STUDY} --out saved": "already holds results",
     f"fit {STUDY} --out new --model nonsense": "nonsense",
     f"fit {STUDY} --out new --engine steam": "steam",
@@ -70,6 +75,13 @@ REFUSED = {f"{command} --nonsense": "--nonsense" for command in ["", *COMMANDS]}
     "export saved saved/calls.gmt": "already exists",
     "export saved new.gmt --fdr 7": "fdr",
 }
+WARNED = {
+    f"fit {STUDY} --out saved --no-controls --shuffles 3": "--shuffles",
+    f"check {STUDY} --protein-scale log": "--protein-scale",
+    "evaluate absent --mrna-scale log": "--mrna-scale",
+    "evaluate absent --mirna-scale log": "--mirna-scale",
+    "evaluate absent --strong-only": "--strong-only",
+}
 HELP = [f"{command} --help" for command in ["", *COMMANDS]]
 
 # With None in sys.modules an import fails, so that one line's import cannot be blamed on the next.
@@ -98,11 +110,13 @@ def outcomes(tmp_path_factory):
     pd.DataFrame({"time": [0, 4, 8, 12, 24, 48] * 2}, study.mrna.columns).to_csv(folder / "samples.csv")
     (folder / "binary.csv").write_bytes(bytes(range(256)))
     (folder / "priors.toml").write_text("eta = -3")
+    (folder / "lists").mkdir()
+    shutil.copy(folder / "targets.csv", folder / "lists" / "edges.csv")
     (folder / "saved").mkdir()
     shutil.copy(Path(__file__).parents[1] / "inference" / "saved" / "format_1.nc", folder / "saved" / "fit.nc")
     for name in ("report.html", "sensitivity.csv", "calls.gmt"):
         (folder / "saved" / name).write_text("earlier")
-    runner = [sys.executable, "-c", RUNNER, *HELP, *REFUSED]
+    runner = [sys.executable, "-c", RUNNER, *HELP, *REFUSED, *WARNED]
     return json.loads(subprocess.run(runner, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -115,3 +129,8 @@ def test_bad_arguments_are_refused_without_pymc(outcomes):
         line for line, part in REFUSED.items() if outcomes[line]["status"] != 2 or part not in outcomes[line]["text"]
     ]
     assert not late, "\n".join(f"{line}: {outcomes[line]['text'][-200:]}" for line in late)
+
+
+def test_options_without_effect_are_warned_of(outcomes):
+    assert {line for line, outcome in outcomes.items() if "has no effect" in outcome["text"]} == set(WARNED)
+    assert all(f"Warning: {option} has no effect" in outcomes[line]["text"] for line, option in WARNED.items())

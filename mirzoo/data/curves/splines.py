@@ -73,7 +73,7 @@ def smooth(
     if penalty == "gcv":
         penalty = _best_penalty(np.atleast_2d(values), splines)
     if isinstance(penalty, str) or not 0 < penalty < np.inf:
-        raise InputError(f"The smoothing penalty is {penalty!r}. Give a number above 0, or 'gcv'.")
+        raise InputError(f"The smoothing penalty is {penalty!r}. Give a number above 0 (or, in Python, 'gcv').")
     return Smoothed(splines, values @ splines.smoother(penalty).T, penalty)
 
 

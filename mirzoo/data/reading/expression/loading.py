@@ -79,15 +79,21 @@ def load_expression(
     for item in source if isinstance(source, list | tuple) else [source]:
         if not isinstance(item, str | os.PathLike):
             raise InputError(f"A list of {role} tables must hold paths, not {type(item).__name__}. Join them first.")
-        if (path := Path(item).expanduser()).is_dir():
-            paths += files_in(path, role, notes)
+        path = Path(item).expanduser()
+        paths += expression_files(path, role, notes)
+        if path.is_dir():
             beside = sorted([*path.glob("gdc_sample_sheet*"), *path.absolute().parent.glob("gdc_sample_sheet*")])
             sheets += [read_table(found, "sample") for found in beside]
-        else:
-            paths += sorted(map(Path, glob.glob(str(path)))) if _is_pattern(path) else [path]  # noqa: PTH207
     if not paths:
         raise InputError(f"There is no {role} file in {str(source)!r}. Check the path.")
     return combine(paths, lambda path: load_expression(open_source(path, role), role, samples_in), sheets, notes)
+
+
+def expression_files(path: Path, role: str, notes: list[str]) -> list[Path]:
+    """The files that a folder, a pattern or a file stands for."""
+    if path.is_dir():
+        return files_in(path, role, notes)
+    return sorted(map(Path, glob.glob(str(path)))) if _is_pattern(path) else [path]  # noqa: PTH207
 
 
 def _is_pattern(path: Path) -> bool:

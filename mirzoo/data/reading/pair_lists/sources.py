@@ -93,6 +93,11 @@ def match_predictions(
     return StudyPredictions(table, {label: directions[label] for label in used}, _other_regulators(matched, genes))
 
 
+def prediction_files(path: Path) -> list[Path]:
+    """The files that a folder or a file stands for."""
+    return sorted(file for file in path.glob("[!.]*") if file.is_file()) if path.is_dir() else [path]
+
+
 def _named(predictions: Predictions | None) -> list[tuple[str | None, Source]]:
     """Each table with the name that it was given. A folder stands for the files in it."""
     if isinstance(predictions, Mapping):
@@ -101,7 +106,7 @@ def _named(predictions: Predictions | None) -> list[tuple[str | None, Source]]:
     named: list[tuple[str | None, Source]] = []
     for name, source in (item if isinstance(item, tuple) else (None, item) for item in listed):
         if isinstance(source, str | os.PathLike) and (folder := Path(source).expanduser()).is_dir():
-            if not (files := sorted(path for path in folder.glob("[!.]*") if path.is_file())):
+            if not (files := prediction_files(folder)):
                 raise InputError(f"The folder {folder} holds no predictions. Name the file.")
             named += [(name, path) for path in files]
         else:
