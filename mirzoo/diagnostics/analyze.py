@@ -13,7 +13,7 @@ import xarray as xr
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.controls import Controls, ranking_engine
-from mirzoo.diagnostics.model_functions import ModelFunction, with_options
+from mirzoo.diagnostics.model_functions import ModelFunction, built_on, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.models.robust import robust
@@ -38,11 +38,10 @@ def analyze(
     """
     fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
     build = with_options(model, options)
-    takes = inspect.signature(build).parameters.keys() - build.keywords.keys()
-    if "seed" in takes:
+    if "seed" in inspect.signature(build).parameters.keys() - build.keywords.keys():
         build = partial(build, seed=seed)
     where = {name: value for name, value in fit_options.items() if name in {"cores", "executor"}}
-    built = build(study, **{name: where[name] for name in takes & where.keys()})  # a method that runs in parallel
+    built = built_on(build, study, **where)
     if isinstance(built, xr.DataTree) and (unused := sorted(fit_options.keys() - {*where, "progress"})):
         raise InputError(
             f"This method has no chains to run, so `{unused[0]}` (--{unused[0]}) does not apply. Leave it out."

@@ -16,7 +16,7 @@ from mirzoo.data import scramble
 from mirzoo.data.candidates import TooManyPairsError
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.gene_controls import judges_genes, shuffled_labels
-from mirzoo.diagnostics.model_functions import ModelFunction, with_options
+from mirzoo.diagnostics.model_functions import ModelFunction, built_on, with_options
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, bayes_fdr, count_at_least
 from mirzoo.diagnostics.tables.mirnas import lean
 from mirzoo.diagnostics.tables.rivals import judges_pairs_alone, resolved_scores
@@ -80,7 +80,8 @@ def controls(
         Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
     """
     build = with_options(model, options)
-    return Controls(build, study, shuffles, seed, cores, executor, progress).run(build(study), engine)
+    built = built_on(build, study, cores=cores, executor=executor)
+    return Controls(build, study, shuffles, seed, cores, executor, progress).run(built, engine)
 
 
 @dataclass(frozen=True)

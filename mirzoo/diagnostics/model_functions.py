@@ -28,3 +28,9 @@ def with_options(model: ModelFunction, options: dict[str, Any]) -> "partial[Any]
         ) from error
     bound = partial(model, **given)
     return partial(described(bound.func), *bound.args, **bound.keywords)
+
+
+def built_on(build: "partial[Any]", study: Any, **where: Any) -> Any:
+    """`build(study)`. A method that runs in parallel is also told `where`: the `cores` and the `executor`."""
+    takes = inspect.signature(build).parameters.keys() - build.keywords.keys()
+    return build(study, **{name: value for name, value in where.items() if name in takes})

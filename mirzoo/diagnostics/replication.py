@@ -12,6 +12,7 @@ from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, blocks
 from mirzoo.data.study import Study
 from mirzoo.data.tables import Source
 from mirzoo.diagnostics.evaluation.scoring import evaluate
+from mirzoo.diagnostics.evaluation.validated import is_validated
 from mirzoo.errors import InputError
 from mirzoo.inference import quick_fit
 from mirzoo.parallel import Executor, parallel_map, useful_cores
@@ -46,6 +47,9 @@ def replicate(
         )
     if covariates:
         model_options["covariates"] = covariates
+    if validated is not None:  # read here and once: a worker may not have the file
+        pairs = study.pairs.names()
+        validated = pairs[is_validated(pairs, validated, [])]
     units = blocks(study, covariates)
     units = np.arange(len(names)) if units is None else units
 

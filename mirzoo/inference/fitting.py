@@ -39,7 +39,7 @@ def fit(
     keep: int | None = None,
     progress: bool = True,
 ) -> xr.DataTree:
-    """Fit a model with the fastest engine that is exact for it. On Ctrl-C, return the draws so far.
+    """Fit a model with the fastest engine that is exact for it. On Ctrl-C, return the draws at hand.
 
     Parameters
     ----------

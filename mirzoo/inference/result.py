@@ -55,10 +55,8 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
         groups["later"] = summarize_later_effects(graph, later, groups["edges"])
     groups |= {
         "complete": complete.assign_attrs(first_log_density=first_log_density(graph, complete)),
-        "constant_data": with_dims(graph, dict(zip(data, graph.values(*data)({}), strict=True))),
-        "observed_data": with_dims(
-            graph, dict(zip(structure.observed, graph.values(*structure.observed)({}), strict=True))
-        ),
+        "constant_data": with_dims(graph, _read_only(graph, data)),
+        "observed_data": with_dims(graph, _read_only(graph, structure.observed)),
     }
     fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
     declared = [rv.tag.prior for rv in model.free_RVs if hasattr(rv.tag, "prior")]
@@ -66,6 +64,13 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
     fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": versions()}
     fit.attrs |= {name: text for name in ("about", "experiment", "model_notes") if (text := record_of(model).get(name))}
     return fit
+
+
+def _read_only(graph: ModelGraph, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """The fit shares these arrays with its model, which must not change through it."""
+    return {
+        name: np.broadcast_to(each, np.shape(each)) for name, each in zip(names, graph.values(*names)({}), strict=True)
+    }
 
 
 def point_of(graph: ModelGraph, complete: xr.Dataset, chain: int, draw: int) -> Point:

@@ -30,7 +30,7 @@ class Turns:
         self._workers = Workers(self._take_turn, cores or useful_cores(size), executor)
         is_small = sum(values.nbytes for values in graph.data.values()) < _MOST_BYTES_TO_COPY
         processes = min(cores or available_cores(), available_cores(), len(chains))
-        self._pace = Pace(processes if is_small and executor is None else 1)
+        self._pace = Pace(processes if is_small and engine.travels_lightly and executor is None else 1)
         self._on_processes: Workers[tuple[Chain, int, Callable[[], None]], Chain] | None = None
 
     def take(self, steps: int, report: Callable[..., None]) -> None:
@@ -66,11 +66,12 @@ class Turns:
         except Exception as error:  # nobody asked for processes. A fault of the model's own will come again on threads
             _log.info(f"The chains stay on threads: {error}")
             self._pace, self._on_processes = Pace(1), None
+            self.close()
             return 0
 
 
 def _take_turn(engine: Engine, storage: Storage, turn: tuple[Chain, int, Callable[[], None]]) -> Chain:
-    """The first two are what the chains share. Given apart from the turn, they go to each worker only once."""
+    """The first two are what the chains share. Given apart from the turn, they are packed only once."""
     chain, steps, report = turn
     return chain.advance(steps, report)
 

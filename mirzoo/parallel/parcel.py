@@ -1,7 +1,7 @@
-"""Sends an object to other processes once, so that later messages in both directions can point into it.
+"""Packs and opens an object only once, and lets messages in both directions point into it.
 
 A chain holds its engine, and through it the model and all data. With the engine as the parcel, only the chain's own
-state travels to a worker and back.
+state is packed for each turn.
 """
 
 import io

@@ -5,14 +5,14 @@ need no fork (unsafe after JAX or OpenMP), no second import of PyMC and no copie
 """
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
 
+import loky
 from threadpoolctl import ThreadpoolController
 
 from mirzoo.errors import InputError
@@ -29,9 +29,7 @@ _task = threading.local()
 
 def available_cores() -> int:
     """Inside a task there is one, since its map has shared out the others."""
-    if hasattr(_task, "stop"):
-        return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 1 if hasattr(_task, "stop") else loky.cpu_count()
 
 
 def useful_cores(n_edges: int) -> int:
@@ -64,7 +62,8 @@ class Workers[T, R]:
 
     def __init__(self, function: Callable[[T], R], cores: int | None = None, executor: Executor | None = None) -> None:
         self._function, self._cores = function, cores or available_cores()
-        self._remote = None if executor is None else _Remote(function, executor)
+        self._threads = executor if isinstance(executor, ThreadPoolExecutor) else None
+        self._remote = None if executor is self._threads else _Remote(function, executor)
 
     @property
     def are_remote(self) -> bool:
@@ -98,13 +97,14 @@ class Workers[T, R]:
                 raise KeyboardInterrupt
             return
         # Even one core gets a thread: Ctrl-C reaches only the main one, so it never lands in the middle of an update.
-        stop, threads = threading.Event(), ThreadPoolExecutor(self._cores)
-        with single_threaded_blas():
+        stop, futures = threading.Event(), dict[Future[R], int]()
+        pool = nullcontext(self._threads) if self._threads else ThreadPoolExecutor(self._cores)
+        with single_threaded_blas(), pool as threads:
             try:
-                _collect(lambda item: threads.submit(_as_task, stop, self._function, item), items, keep)
+                _collect(lambda item: threads.submit(_as_task, stop, self._function, item), items, keep, futures)
             finally:
                 stop.set()
-                threads.shutdown(cancel_futures=True)
+                wait([future for future in futures if not future.cancelled()])
 
 
 class _Remote:
@@ -121,11 +121,16 @@ class _Remote:
 
     def run(self, items: Mapping[int, Any], keep: Callable[[int, Any], None]) -> None:
         pack, unpack = self._parcel.pack, self._parcel.unpack
-        _collect(lambda item: self._submit(pack(item)), items, lambda position, sent: keep(position, unpack(sent)))
+        _collect(lambda item: self._submit(pack(item)), items, lambda position, sent: keep(position, unpack(sent)), {})
 
 
-def _collect(submit: Callable[[Any], Future[Any]], items: Mapping[int, Any], keep: Callable[[int, Any], None]) -> None:
-    futures: dict[Future[Any], int] = {}
+def _collect(
+    submit: Callable[[Any], Future[Any]],
+    items: Mapping[int, Any],
+    keep: Callable[[int, Any], None],
+    futures: dict[Future[Any], int],
+) -> None:
+    """If this raises, `futures` holds the tasks that were left: cancelled, or already running."""
     try:
         futures.update((submit(item), position) for position, item in items.items())
         for future in as_completed(futures):

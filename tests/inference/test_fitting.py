@@ -137,3 +137,8 @@ def test_a_model_must_know_its_pairs():
 def test_impossible_parameters_are_reported():
     with pytest.raises(mz.InputError, match="'eta' has an impossible parameter"):
         mz.fit(mz.models.stingo(tiny_study(), {"eta": mz.Prior("Normal", mu=0, sigma=-1)}), **QUIET)
+
+
+def test_a_fit_cannot_change_its_models_data(fit):
+    with pytest.raises(ValueError, match="read-only"):
+        fit["constant_data"]["mrna_expression"].values[0] = 0

@@ -79,3 +79,14 @@ def test_logistic_sums_and_gradients_are_those_of_numpy(edges, sources, has_valu
     density = q * off + p * (weights @ on)
     found = logistic.mixture(*predictor, weights, index, matrix, off, on)
     check(found, np.log(density).sum(), p * q * (weights @ on - off) / density, on @ (p / density))
+
+
+def test_one_row_of_the_log_odds_serves_all_edges():
+    offset, values, coefficients, rest = np.array([-1.0]), np.array([0.5, 2]), np.array([0.25]), np.array([-3.0])
+    active = np.arange(700) % 2
+    value, *gradients = logistic.bernoulli(
+        offset, values, coefficients, rest, np.ones(1, "int32"), np.full((1, 1), 4.0), active
+    )
+    by_all = (active - special.expit(-1)).sum()
+    assert value == pytest.approx(special.log_expit(1 - 2 * active).sum())
+    np.testing.assert_allclose(np.concatenate(gradients), np.array([1, 0, 1, 4, 1]) * by_all)

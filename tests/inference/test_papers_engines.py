@@ -1,12 +1,11 @@
 """What the engines of the papers' models have in common."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 import xarray as xr
 
 import mirzoo as mz
 from mirzoo.data.simulate.godsey import ORDER
+from tests.executors import Packing
 from tests.networks import tiny_study
 
 MODELS = {
@@ -20,8 +19,7 @@ MODELS = {
 def test_chains_that_travel_to_an_executor_give_the_same_fit(engine):
     model, options = MODELS[engine](), {"seed": 1, "chains": 2, "tune": 20, "draws": 60, "progress": False}
     here = mz.fit(model, **options)
-    with ThreadPoolExecutor(2) as pool:  # they are pickled for any executor
-        there = mz.fit(model, executor=pool, **options)
+    there = mz.fit(model, executor=Packing(), **options)
     assert here.attrs["engine"] == engine and set(here.children) == set(there.children)
     for name in here.children:
         xr.testing.assert_equal(here[name].to_dataset(), there[name].to_dataset())

@@ -1,6 +1,9 @@
+import subprocess
+import sys
 import threading
 from functools import partial
 
+import psutil
 import pytest
 import xarray as xr
 
@@ -35,14 +38,28 @@ def test_a_model_that_cannot_be_sent_stays_on_threads(run, caplog):
 
 
 @pytest.mark.parametrize(
-    ("cores", "busy", "steps_left", "favoured"),
-    [(2, 2.2, 1000, True), (2, 3.9, 1000, False), (2, 2.2, 100, False), (1, 0.5, 10**6, False)],
+    ("cores", "busy", "free", "steps_left", "favoured"),
+    [
+        (2, 2.2, 1.8, 1000, True),
+        (2, 3.9, 9.0, 1000, False),
+        (2, 2.2, 0.1, 1000, False),
+        (2, 2.2, 1.8, 100, False),
+        (1, 0.5, 9.0, 10**6, False),
+    ],
 )
-def test_processes_are_for_long_work_that_leaves_cores_idle(monkeypatch, cores, busy, steps_left, favoured):
+def test_processes_are_for_long_work_that_leaves_cores_idle(monkeypatch, cores, busy, free, steps_left, favoured):
     judge = pace.Pace(cores)
-    with monkeypatch.context() as clocks:
-        clocks.setattr(pace, "perf_counter", iter([0, 2]).__next__)
-        clocks.setattr(pace, "process_time", iter([0, busy]).__next__)
-        with judge.timing(100):
-            pass
+    monkeypatch.setattr(pace, "_clocks", iter([(0, 0, 0), (2, busy, free)]).__next__)
+    with judge.timing(100):
+        pass
     assert judge.favours_processes(steps_left) == favoured
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = "import os; from mirzoo.parallel.pace import process_pool\nwith process_pool(1) as pool:\n"
+    script += "    print(pool.submit(os.getpid).result(), flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1, stderr=subprocess.DEVNULL) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+        parent.stdout.read()  # returns when every process that shares this pipe has ended
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE

@@ -13,18 +13,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import mirzoo as mz
 from mirzoo.parallel import parallel_map, single_threaded_blas
 from mirzoo.parallel.parcel import Parcel, opened
+from tests.executors import Packing
 from tests.problems import tiny_study
 
 
-@pytest.fixture
-def pool():
-    """Work is pickled for any executor, so threads show what processes would do."""
-    with ThreadPoolExecutor(2) as pool:
-        yield pool
-
-
-def test_results_keep_the_order_of_the_items(pool):
-    for executor in (None, pool):
+def test_results_keep_the_order_of_the_items():
+    for executor in (None, Packing(), ThreadPoolExecutor(2)):
         done = []
         assert parallel_map(lambda x: -x, range(9), 3, executor, partial(done.append, 1)) == [-x for x in range(9)]
         assert len(done) == 9
@@ -47,10 +41,10 @@ def test_a_worker_with_other_versions_is_refused():
         opened(Parcel.of(None)[1]._replace(versions='{"mirzoo": "0.0.1"}'))
 
 
-def test_what_cannot_be_sent_or_used_is_named(pool):
+def test_what_cannot_be_sent_or_used_is_named():
     lock = threading.Lock()
     with pytest.raises(mz.InputError, match=r"cannot be sent.*lock"):
-        parallel_map(lambda item: lock, [1], executor=pool)
+        parallel_map(lambda item: lock, [1], executor=Packing())
     with pytest.raises(mz.InputError, match=r"Client\(address\)"):
         parallel_map(abs, [1], executor="tcp://host:8786")
 
@@ -82,6 +76,6 @@ def test_blas_stays_on_one_thread_until_the_last_user_leaves():
 
 
 @pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
-def test_chains_give_the_same_fit_on_an_executor(pool, engine):
+def test_chains_give_the_same_fit_on_an_executor(engine):
     run = partial(mz.fit, mz.models.stingo(tiny_study()), engine=engine, seed=1, tune=70, draws=60, progress=False)
-    xr.testing.assert_identical(run(chains=2, executor=pool), run(chains=2))
+    xr.testing.assert_identical(run(chains=2, executor=Packing()), run(chains=2))

@@ -50,6 +50,7 @@ class Engine(ABC):
     first_draws: ClassVar[int] = 400
     most_draws: int = 10_000
     samples: ClassVar[bool] = True
+    travels_lightly: ClassVar[bool] = True  # if not, its chains go to other processes only on request
     sums_out: ClassVar[bool] = False  # if so, its points hold stale indicators
 
     def __init__(self, graph: ModelGraph) -> None:

@@ -12,6 +12,7 @@ from mirzoo.inference.graph.model_graph import ModelGraph, Point
 class Blackjax(MarginalEngine):
     name = "blackjax"
     description = "blackjax's NUTS, with any indicators summed out"
+    travels_lightly = False  # each process compiles, and would claim the memory of an accelerator
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)

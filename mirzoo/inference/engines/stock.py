@@ -15,6 +15,7 @@ class Stock(Engine):
     description = "stock PyMC steps"
     tune = 1000
     first_draws = 1000
+    travels_lightly = False  # its compiled functions are linked anew at each end
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return _StockSampler(self.graph, rng, tune)

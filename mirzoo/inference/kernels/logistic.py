@@ -31,15 +31,28 @@ class _Predictor(NamedTuple):
 def bernoulli(*arguments: np.ndarray) -> tuple[Any, ...]:
     """Σ log Bernoulli(active), from the predictor's four vectors, `index`, `matrix` and `active`."""
     *predictor, index, matrix, active = arguments
-    value, gradient = _bernoulli(_Predictor(*_plain(*predictor)), *_plain(index, matrix.T, active))
-    return value, *gradient
+    return _run(_bernoulli, _Predictor(*predictor), index, matrix, len(active), active)
 
 
 def mixture(*arguments: np.ndarray) -> tuple[Any, ...]:
     """Σ log((1 - p) × off + p × weights @ on), from the four vectors, `weights`, `index`, `matrix`, `off` and `on`."""
     *predictor, weights, index, matrix, off, on = arguments
-    value, gradient, by_weight = _mixture(_Predictor(*_plain(*predictor)), *_plain(weights, index, matrix.T, off, on))
-    return value, *gradient, by_weight
+    return _run(_mixture, _Predictor(*predictor), index, matrix, len(off), weights, off, on)
+
+
+def _run(
+    kernel: Any, predictor: _Predictor, index: np.ndarray, matrix: np.ndarray, n_edges: int, *others: np.ndarray
+) -> tuple[Any, ...]:
+    """The kernels check no bounds, so a part with one row for all edges is spread over them first."""
+    rest, index, matrix = (
+        part if len(part) in {0, n_edges} else np.broadcast_to(part, (n_edges, *part.shape[1:]))
+        for part in (predictor.rest, index, matrix)
+    )
+    spread = _Predictor(*_plain(*predictor._replace(rest=rest)))
+    value, gradient, *more = kernel(spread, *_plain(index, matrix.T, *others))
+    if rest is not predictor.rest:
+        gradient = gradient._replace(rest=gradient.rest.sum(keepdims=True))
+    return value, *gradient, *more
 
 
 def _plain(*arrays: np.ndarray) -> list[np.ndarray]:
@@ -129,7 +142,7 @@ def _bernoulli(
 
 @_vectorised
 def _mixture(
-    predictor: _Predictor, weights: np.ndarray, index: np.ndarray, columns: np.ndarray, off: np.ndarray, on: np.ndarray
+    predictor: _Predictor, index: np.ndarray, columns: np.ndarray, weights: np.ndarray, off: np.ndarray, on: np.ndarray
 ) -> tuple[float, _Predictor, np.ndarray]:
     total, gradient, by_weight, space = 0.0, _zeros_like(predictor), np.zeros(len(weights)), np.empty((2, _BLOCK))
     for start in range(0, len(off), _BLOCK):
