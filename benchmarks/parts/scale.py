@@ -48,13 +48,16 @@ def _at_two_sizes(run):
     yield f"ten times the data: {time:.1f} times the time, {memory:.1f} times the memory", max(time, memory) <= 10
 
 
+def _verdict(cost):
+    return [line for line in cost.output.splitlines() if "onverged" in line][-1]
+
+
 def robust_at_scale(options):
     def run(folder, truth):
         cost = mirzoo("fit", *(f"--{name}={folder / name}.csv" for name in TABLES), f"--out={folder / 'out'}")
         edges = pd.read_csv(folder / "out" / "edges.csv", usecols=["mirna", "gene", "q_value"])
         real = edges[edges["q_value"] <= LEVEL].merge(truth)["active"]
-        verdict = next(line for line in cost.output.splitlines() if "onverged" in line)
-        return cost, f"{verdict} {len(real):,} calls, {1 - real.mean():.1%} false"
+        return cost, f"{_verdict(cost)} {len(real):,} calls, {1 - real.mean():.1%} false"
 
     yield from _at_two_sizes(run)
 
@@ -62,7 +65,7 @@ def robust_at_scale(options):
 def stingo_at_scale(options):
     def run(folder, truth):
         cost = measured(sys.executable, "-c", STINGO_FIT, folder)
-        return cost, cost.output.strip()
+        return cost, _verdict(cost)
 
     yield from _at_two_sizes(run)
 
