@@ -9,6 +9,7 @@ from pathlib import Path
 import xarray as xr
 
 from mirzoo.errors import InputError
+from mirzoo.parallel.memory import make_room
 from mirzoo.provenance import FORMAT_VERSION
 from mirzoo.whole_files import whole_file
 
@@ -23,6 +24,7 @@ def save(fit: xr.DataTree, path: str | os.PathLike[str], *, overwrite: bool = Fa
 
 def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
     """By way of memory: when a write of HDF5's own fails, as on a full disk, the process crashes."""
+    make_room(data.nbytes)
     content = io.BytesIO()  # Python 3.12 can crash on xarray's own buffer, if a traceback holds it
     dask = sys.modules.get("dask")  # xarray would ask an open Client for a lock on that memory, and fail
     with dask.config.set(scheduler="synchronous") if dask else nullcontext():
