@@ -12,7 +12,7 @@ pytest.importorskip("resource")
 
 # The fits are the saved one, so that nothing needs to be sampled.
 RUNNER = """
-import json, resource, sys
+import gc, json, resource, sys
 import mirzoo as mz
 from typer.testing import CliRunner
 from mirzoo.cli import app
@@ -22,6 +22,7 @@ mz.analyze = lambda *_, **__: fit
 mz.report(fit, "../warm.html")  # libraries write their caches while they still can
 
 def attempt(limit, job):
+    gc.collect()  # what the last job left open would fail now
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
     if job.startswith("mz."):
         try:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,21 @@ def write(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
-    for name, table in _sheets(fit, fdr, top).items():
-        _add_sheet(book, name, table)
-    book.save(path)
+    try:
+        for name, table in _sheets(fit, fdr, top).items():
+            _add_sheet(book, name, table)
+        book.save(path)
+    except OSError:
+        _abandon(book)
+        raise
+
+
+def _abandon(book: Any) -> None:
+    """Left open on a full disk, a sheet's streams would fail again when collected, and print a traceback."""
+    for sheet in book:
+        for stream in filter(None, (sheet._rows, sheet._writer)):
+            with suppress(OSError):
+                stream.close()
 
 
 def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataFrame]:
