@@ -129,7 +129,7 @@ def test_stock_steps_run_on_request_where_genes_are_tied():
     model = tied(tiny_study(), FIXED)
     with pytest.raises(mz.UnsupportedModelError, match=r"(?s)'budget'.*engine=\"pymc\""):
         mz.fit(model, **QUIET)
-    fit = mz.fit(model, engine="pymc", chains=1, tune=300, draws=3000, **QUIET)
+    fit = mz.fit(model, engine="pymc", chains=1, tune=300, draws=12_000, **QUIET)
     np.testing.assert_allclose(probabilities(fit), inclusion(log_evidence(X, Y), LOG_ODDS - 1), atol=0.06)
 
 
