@@ -13,7 +13,7 @@ import xarray as xr
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.controls import Controls, ranking_engine
-from mirzoo.diagnostics.model_functions import ModelFunction, built_on, with_options
+from mirzoo.diagnostics.model_functions import ModelFunction, built_on, unset_options, with_options
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.models.robust import robust
@@ -38,7 +38,7 @@ def analyze(
     """
     fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
     build = with_options(model, options)
-    if "seed" in inspect.signature(build).parameters.keys() - build.keywords.keys():
+    if "seed" in unset_options(build):
         build = partial(build, seed=seed)
     where = {name: value for name, value in fit_options.items() if name in {"cores", "executor"}}
     built = built_on(build, study, **where)

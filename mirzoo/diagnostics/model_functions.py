@@ -30,7 +30,11 @@ def with_options(model: ModelFunction, options: dict[str, Any]) -> "partial[Any]
     return partial(described(bound.func), *bound.args, **bound.keywords)
 
 
+def unset_options(build: "partial[Any]") -> set[str]:
+    return inspect.signature(build).parameters.keys() - build.keywords.keys()
+
+
 def built_on(build: "partial[Any]", study: Any, **where: Any) -> Any:
     """`build(study)`. A method that runs in parallel is also told `where`: the `cores` and the `executor`."""
-    takes = inspect.signature(build).parameters.keys() - build.keywords.keys()
+    takes = unset_options(build)
     return build(study, **{name: value for name, value in where.items() if name in takes})
