@@ -14,7 +14,7 @@ _HOMES = {
     "data.simulate.chu": ["simulate_chu"],
     "data.simulate.parker": ["simulate_parker"],
     "data.simulate.experiment": ["simulate_experiment"],
-    "data.simulate.robust": ["simulate_study"],
+    "data.simulate.robust": ["simulate_study", "simulate_cohort"],
     "models.priors": ["Prior", "Priors"],
     "models.describe": ["describe_priors"],
     "models.prior_files": ["read_priors", "read_prior_choices"],
