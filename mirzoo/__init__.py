@@ -31,6 +31,7 @@ _HOMES = {
     "diagnostics.evaluation.scoring": ["evaluate"],
     "diagnostics.exports.formats": ["export"],
     "diagnostics.exports.graphml": ["network"],
+    "diagnostics.tables.activities": ["activities"],
     "diagnostics.tables.genes": ["genes"],
     "diagnostics.tables.mirnas": ["mirnas"],
     "diagnostics.plots.chains": ["plot_traces", "plot_ranks", "plot_agreement", "plot_bound"],

@@ -8,7 +8,9 @@ from functools import cache, wraps
 from importlib.metadata import version
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# The texts of a model that `fit` copies to its `attrs`.
+RECORDED = ("about", "experiment", "model_notes", "remarks", "why_no_calls", "method")
 _WHERE_IT_RUNS = ("cores", "executor")  # they change no result
 
 
@@ -18,9 +20,9 @@ def versions() -> str:
 
 
 def record_of(built: Any) -> dict[str, Any]:
-    """Where a model, or a method's result, keeps `about`, `experiment`, `model_notes` and `preset_engine`.
+    """Where a model, or a method's result, keeps its `RECORDED` texts, its `preset_engine` and its `families`.
 
-    `fit` copies the first three to its `attrs`. A model has them on its data, which keep their tags when it is copied.
+    A model has them on its data, which keep their tags when it is copied.
     """
     is_model = "mrna_expression" in getattr(built, "named_vars", ())
     return vars(built["mrna_expression"].tag) if is_model else getattr(built, "attrs", {})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from mirzoo import format_1
 from mirzoo.errors import InputError
 from mirzoo.parallel.memory import make_room
 from mirzoo.provenance import FORMAT_VERSION
@@ -33,7 +34,7 @@ def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> xr.DataTree:
-    """Read a saved fit into memory, and close the file."""
+    """Read a saved fit into memory, and close the file. One of an earlier format is converted."""
     source = Path(path).expanduser()
     if not source.is_file():
         raise InputError(f"There is no file {path}. Give the path of a saved fit, such as results/fit.nc.")
@@ -48,4 +49,4 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
             f"{path} has format version {fit.attrs['format_version']}, and this mirzoo reads up to {FORMAT_VERSION}. "
             "Upgrade mirzoo."
         )
-    return fit
+    return format_1.converted(fit) if fit.attrs["format_version"] == 1 else fit

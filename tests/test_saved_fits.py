@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -50,12 +51,24 @@ def test_files_that_are_not_fits_are_refused(fit, tmp_path):
             mz.load(tmp_path / f"{name}.nc")
 
 
-def test_a_fit_saved_in_format_1_still_opens_whole():
+@pytest.mark.parametrize("name", ["format_1", "format_1_contrast"])
+def test_a_fit_saved_in_format_1_still_gives_its_tables_and_can_be_saved_again(name, tmp_path):
     saved = Path(__file__).parent / "inference" / "saved"
-    fit = mz.load(saved / "format_1.nc")
-    expected = pd.read_csv(saved / "format_1_edges.csv")
+    opened = mz.load(saved / f"{name}.nc")
+    mz.save(opened, tmp_path / "again.nc")
+    for fit in (opened, mz.load(tmp_path / "again.nc")):
+        assert {"posterior", "complete", "edges", "controls", "constant_data", "observed_data"} <= set(fit.children)
+        for table in (mz.edges, mz.mirnas, mz.groups):
+            expected = pd.read_csv(saved / f"{name}_{table.__name__}.csv")
+            pd.testing.assert_frame_equal(table(fit), expected, check_dtype=False, rtol=1e-4)
+        assert mz.summarize(fit) + "\n" == (saved / f"{name}_summary.txt").read_text(encoding="utf-8")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert "could not be drawn" not in mz.report(opened, tmp_path / "report.html").read_text(encoding="utf-8")
 
-    assert {"posterior", "complete", "edges", "controls", "constant_data", "observed_data"} <= set(fit.children)
-    pd.testing.assert_frame_equal(mz.edges(fit)[expected.columns], expected, check_dtype=False, rtol=1e-4)
-    assert "see the groups below" in mz.summarize(fit)
-    assert "2 chains of 60 draws" in repr(mz.diagnose(fit))
+
+def test_a_fit_saved_in_format_1_without_controls_still_ranks_its_mirnas(tmp_path):
+    raw = xr.load_datatree(Path(__file__).parent / "inference" / "saved" / "format_1.nc", engine="h5netcdf")
+    expected = {"miR-1": 2.2951, "miR-2": 2.2144, "miR-3": 2.2111, "miR-4": 2.1205}  # as version 0.3.0 gives them
+    mz.save(raw.drop_nodes("controls"), tmp_path / "fit.nc")
+    table = mz.mirnas(mz.load(tmp_path / "fit.nc")).set_index("mirna")
+    assert table["score"].to_dict() == pytest.approx(expected, abs=1e-3) and "q_value" not in table

@@ -15,15 +15,17 @@ from mirzoo.cli.results import FIT, write_csv
 if TYPE_CHECKING:
     import xarray as xr
 
-PAIR_FILES = ("report.html", "edges.csv", "mirnas.csv", "groups.csv", "summary.txt", FIT)
+PAIR_FILES = ("report.html", "edges.csv", "mirnas.csv", "groups.csv", "activities.csv", "summary.txt", FIT)
 GENE_FILES = ("report.html", "genes.csv", "summary.txt", FIT)
-NETWORK = "network.csv"
+NETWORK, ACTIVITIES = "network.csv", "activities.csv"
 
 
 def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[str] = PAIR_FILES) -> None:
     """Write the fit, the summary, the report and those tables that `names` lists."""
     tables = {"edges.csv": mz.edges, "mirnas.csv": mz.mirnas, "groups.csv": mz.groups, "genes.csv": mz.genes}
     tables = {name: table for name, table in (tables | {NETWORK: mz.papers.chu.network}).items() if name in names}
+    if "activities" in result.children:
+        tables[ACTIVITIES] = lambda fit: mz.activities(fit).reset_index(allow_duplicates=True)
     result.attrs |= {"command": typed_command(), "tables": " ".join(tables)}
     mz.save(result, folder / FIT)
     for name, table in tables.items():

@@ -97,7 +97,7 @@ class Inputs(OptionGroup):
         from mirzoo.data.samples.covariates import describe_covariates
 
         study = self._read()
-        if study.protein is None and (needs_pairs or len(study.mirna)):  # a network has a limit of its own
+        if study.protein is None and (needs_pairs or study.has_pairs):  # a network has a limit of its own
             _ = study.pairs
         echo(study)
         covariates = describe_covariates(study, self.covariates)

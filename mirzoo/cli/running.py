@@ -14,6 +14,7 @@ EngineName = Literal[
     "network",
     "walk_gibbs",
     "gibbs",
+    "mixture",
     "sweep",
     "sum_out",
     "add_delete_swap",

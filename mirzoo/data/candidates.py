@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mirzoo.data.names.spelling import natural_key
 from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:
@@ -66,32 +68,53 @@ class Candidates:
 
 def find_candidates(study: Study) -> Candidates:
     """List the study's pairs whose gene and miRNA are measured, vary and are asked about."""
-    genes, mirnas = _usable(study.mrna, study.only_genes, "gene"), _usable(study.mirna, study.only_mirnas, "miRNA")
+    genes = _usable(study.mrna, study.only_genes, "gene")
+    mirnas = _usable(_mirna_rows(study), study.only_mirnas, "miRNA")
     rows = study.predictions
     if rows is None:
         rows = pd.DataFrame(columns=["mirna", "gene", "source", "score"])
-    measured, listed = _listed_pairs(rows, genes, mirnas)
     if study.judges_all_pairs:
         _check_size(len(genes) * len(mirnas))
-        keys, edge = np.arange(len(genes) * len(mirnas)), listed
-    else:
-        keys, edge = np.unique(listed, return_inverse=True)
-        _check_size(len(keys))
-    if not len(keys):
+    pairs = _scored_pairs(rows, study.directions, genes, mirnas, study.judges_all_pairs)
+    _check_size(len(pairs))
+    if not len(pairs):
         raise InputError(
             "There are no candidate pairs: no prediction joins a miRNA and a gene that are measured and asked about.\n"
             f"  miRNAs: predicted {examples(rows['mirna'].unique())}; measured {examples(mirnas)}\n"
             f"  genes: predicted {examples(rows['gene'].unique())}; measured {examples(genes)}\n"
             "Use the same kind of name, and the same species, in the predictions and the expression tables."
         )
+    return pairs
 
+
+def predicted_pairs(study: Study) -> Candidates | None:
+    """All predicted pairs of genes and miRNAs that vary, asked about or not; None if there are none."""
+    if study.predictions is None:
+        return None
+    genes, mirnas = _usable(study.mrna, None, "gene"), _usable(_mirna_rows(study), None, "miRNA")
+    pairs = _scored_pairs(study.predictions, study.directions, genes, mirnas, False)
+    return pairs if len(pairs) else None
+
+
+def _mirna_rows(study: Study) -> pd.DataFrame:
+    """Without a miRNA table, a row with no values for each miRNA that has predictions."""
+    if not study.infers_mirnas or study.predictions is None:
+        return study.mirna
+    return pd.DataFrame(index=pd.Index(sorted(study.predictions["mirna"].unique(), key=natural_key)))
+
+
+def _scored_pairs(
+    rows: pd.DataFrame, directions: Mapping[str, str], genes: pd.Index, mirnas: pd.Index, all_pairs: bool
+) -> Candidates:
+    measured, listed = _listed_pairs(rows, genes, mirnas)
+    keys, edge = (np.arange(len(genes) * len(mirnas)), listed) if all_pairs else np.unique(listed, return_inverse=True)
     scores = {}
     source, names = pd.factorize(rows["source"])
     written = rows["score"].to_numpy(float)
     for index, name in enumerate(names):
         own = source == index
         unscored = np.isnan(written[own]).all()
-        oriented = written[own & measured] * (-1 if study.directions.get(name) == "lower" else 1)
+        oriented = written[own & measured] * (-1 if directions.get(name) == "lower" else 1)
         column = np.full(len(keys), np.nan)
         np.fmax.at(column, edge[own[measured]], 1.0 if unscored else oriented)
         if not unscored or np.isnan(column).any():

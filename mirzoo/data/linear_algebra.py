@@ -20,8 +20,13 @@ def standardized(rows: np.ndarray) -> np.ndarray:
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1. A row with nothing left stays 0."""
-    length = np.sqrt(np.vecdot(rows, rows))[:, None]
+    length = np.sqrt(np.vecdot(rows, rows))[..., None]
     return rows / np.where(length > 1e-5, length, np.inf).astype(rows.dtype)
+
+
+def fisher_z(correlation: np.ndarray, n: float) -> np.ndarray:
+    """Close to standard normal for unrelated rows with `n` degrees of freedom."""
+    return np.arctanh(np.clip(correlation, -0.999999, 0.999999)) * (n - 2) ** 0.5
 
 
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

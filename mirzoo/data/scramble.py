@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
-from mirzoo.data.associations.background import find_background
+from mirzoo.data.activities.evidence import assumed_correlation
+from mirzoo.data.activities.sites import find_sites
 from mirzoo.data.linear_algebra import principal_axes, residuals, unit_rows
-from mirzoo.data.names.spelling import natural_key
-from mirzoo.data.samples.covariates import blocks, covariate_basis
+from mirzoo.data.samples.covariates import covariate_basis, random_orders
 from mirzoo.data.study import Study
-
-# Of two candidates of one miRNA, where no samples show it, by whether the background is matched for UTR length.
-# Both are from mock contrasts of real samples, in which RNA-seq libraries differed in their bias toward long genes.
-CORRELATION_IF_MATCHED, CORRELATION_IF_UNMATCHED = 0.005, 0.05
 
 
 def negated(study: Study) -> Study:
@@ -47,18 +43,27 @@ def dealt(study: Study, rng: np.random.Generator) -> Study:
     Genes do not change independently, so each miRNA's candidates are kept somewhat alike.
     """
     assert study.changes is not None
-    background, genes = find_background(study), study.changes.genes
-    weight, predicted = background.gene_weight, csr_array(~background.unpredicted, dtype=float)
-    # How far a shift of each miRNA's candidates (columns) moves each miRNA's (rows) away from the background.
-    reach = (predicted @ predicted.T).toarray() / predicted.sum(axis=1).clip(1)[:, None]
-    reach -= predicted @ weight / weight.sum()
-    correlation = CORRELATION_IF_MATCHED if background.matches_sites else CORRELATION_IF_UNMATCHED
-    shift = rng.normal(0, np.sqrt(correlation * len(reach) / np.sum(reach**2)), len(reach))
+    sites, genes = find_sites(study), study.changes.genes
+    predicted = csr_array(sites.strength.T[sites.asked] > 0, dtype=float)
+    # How far a shift of each family's candidates (columns) moves each family's (rows) away from the other genes.
+    reach = (predicted @ predicted.T).toarray() / predicted.sum(axis=1).clip(1)[:, None] - predicted.mean(axis=1)
+    shift = rng.normal(0, np.sqrt(assumed_correlation(sites) * len(reach) / np.sum(reach**2)), len(reach))
     luck = rng.normal(size=len(genes)) + shift @ predicted
-    kind = np.digitize(weight, np.quantile(weight, [0.25, 0.5, 0.75]))
+    length = sites.regulators * sites.shows_utr_length
+    kind = np.digitize(length, np.quantile(length, [0.25, 0.5, 0.75]))
     source = np.empty(len(genes), np.intp)
     source[np.lexsort((luck, kind))] = np.lexsort((genes["z"], kind))
     return study.with_changes(study.changes._replace(genes=genes.iloc[source].set_axis(genes.index)))
+
+
+def dealt_genes(study: Study, rng: np.random.Generator) -> Study:
+    """Each gene's values put under the name, and so the candidacies, of another gene with as many sites."""
+    sites = find_sites(study)
+    rows = study.mrna.index.get_indexer(sites.genes)
+    length = sites.regulators * sites.shows_utr_length
+    source = np.arange(len(study.mrna))
+    source[rows[np.argsort(length, kind="stable")]] = rows[np.lexsort((rng.random(len(rows)), length))]
+    return study.with_mrna_values(study.mrna.to_numpy()[source])
 
 
 def decoy(study: Study, rng: np.random.Generator) -> Study:
@@ -75,9 +80,11 @@ def decoy(study: Study, rng: np.random.Generator) -> Study:
 def chance_runs(
     study: Study, count: int, rng: np.random.Generator, covariates: str | None = None
 ) -> list[Callable[[Study], Study]]:
-    """Up to `count` changes after which only chance joins miRNAs and genes: `shuffled`, or else `dealt`."""
+    """Up to `count` changes after which only chance joins miRNAs and genes: `shuffled`, or else dealt."""
     if study.changes is not None:
         return [partial(dealt, rng=each) for each in rng.spawn(count)]
+    if study.infers_mirnas:
+        return [partial(dealt_genes, rng=each) for each in rng.spawn(count)]
     return [
         partial(shuffled, order=order, covariates=covariates) for order in sample_orders(study, count, rng, covariates)
     ]
@@ -93,20 +100,13 @@ def sample_orders(study: Study, count: int, rng: np.random.Generator, covariates
     labels = study.treatment if study.experiment.contrast else np.arange(study.mrna.shape[1])
     values = labels[None] if study.experiment.contrast else study.mirna.loc[study.pairs.mirnas].to_numpy(float)
     pattern = principal_axes(unit_rows(_residual(values, study, covariates)))[1][:, 0]
-    block = blocks(study, covariates)
-    block = np.zeros(len(pattern), int) if block is None else block
-    names = study.mrna.columns
-    place = pd.Index(sorted(names, key=natural_key)).get_indexer(names)  # so that the columns' order plays no part
-    home = np.lexsort((place, block))
     orders: dict[bytes, np.ndarray] = {}
-    for _ in range(100 * count):
-        order = np.empty_like(home)
-        order[home] = np.lexsort((rng.random(len(block))[place], block))
+    for order in islice(random_orders(study, rng, covariates), 100 * count):
         if pattern @ pattern[order] < 0.9:
             orders[labels[order].tobytes()] = order
         if len(orders) == count:
             break
-    return np.array(list(orders.values()), int).reshape(len(orders), len(block))
+    return np.array(list(orders.values()), int).reshape(len(orders), len(pattern))
 
 
 def _residual(values: np.ndarray, study: Study, covariates: str | None) -> np.ndarray:

@@ -36,6 +36,7 @@ def differs(table: pd.DataFrame, ordering: Ordering) -> np.ndarray:
 
 def normalized_and_filtered(study: Study, ordering: Ordering) -> Study:
     """Each table quantile normalised, and the candidates limited to genes and miRNAs that differ between groups."""
+    study.require_mirnas()
     mrna, mirna, pairs = quantile_normalized(study.mrna), quantile_normalized(study.mirna), study.pairs
     gene_passes, mirna_passes = differs(mrna.loc[pairs.genes], ordering), differs(mirna.loc[pairs.mirnas], ordering)
     if not (gene_passes[pairs.edge_gene] & mirna_passes[pairs.edge_mirna]).any():

@@ -30,8 +30,8 @@ class Study:
     Parameters
     ----------
     mrna, mirna
-        Log expression, features × samples, with no missing value. Samples are paired by name. Without `mirna`
-        there are no pairs, and only models of single genes apply.
+        Log expression, features × samples, with no missing value. Samples are paired by name. Without `mirna`,
+        the default model infers the miRNAs' activities from their predicted targets.
     predictions
         Columns `mirna`, `gene` and optionally `source` and `score`. Without it every pair is a candidate.
     samples
@@ -53,6 +53,8 @@ class Study:
         Fold changes in place of samples. See `from_changes`.
     other_regulators
         By gene, how many further miRNAs are predicted to target it, whose rows are not in `predictions`.
+    seeds
+        The seed or family of each miRNA, where it is known. Other miRNAs are joined by their shared candidates.
     """
 
     mrna: pd.DataFrame
@@ -69,6 +71,8 @@ class Study:
     experiment: Experiment = field(default_factory=Experiment)
     changes: Changes | None = None
     other_regulators: pd.Series | None = None
+    seeds: Mapping[str, str] = field(default_factory=dict)
+    is_control: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         if self.candidates not in ("predicted", "all"):
@@ -87,7 +91,9 @@ class Study:
         if self.only_genes is not None:
             self._set(only_genes=validation.check_known(self.only_genes, mrna.index, "genes"))
         if self.only_mirnas is not None:
-            self._set(only_mirnas=validation.check_known(self.only_mirnas, mirna.index, "miRNAs"))
+            listed = self.predictions is not None and self.infers_mirnas
+            known = pd.Index(self.predictions["mirna"].unique()) if listed else mirna.index  # type: ignore[index]
+            self._set(only_mirnas=validation.check_known(self.only_mirnas, known, "miRNAs"))
         for kind, table in [("mRNA", mrna), ("miRNA", mirna)]:
             if len(flat := table.index[~varies(table)]):
                 notes.append(
@@ -96,7 +102,7 @@ class Study:
                 )
         self._set(notes=tuple(dict.fromkeys(notes)))
         with suppress(TooManyPairsError):  # raised again on use, so that `subset` can still cure it
-            _ = len(mirna) and self.pairs
+            _ = self.has_pairs and self.pairs
 
     def _pair_samples(self, notes: list[str]) -> None:
         """Keep the samples that both tables have and that take part in the experiment."""
@@ -155,12 +161,27 @@ class Study:
     @cached_property
     def pairs(self) -> Candidates:
         """The candidate pairs as index arrays, with their scores. More than 2,000,000 are refused."""
-        if not len(self.mirna):
+        if not self.has_pairs:
             raise InputError(
-                "This study has no miRNA values, so it has no pairs to judge. Give a miRNA table (--mirna), or name "
-                "the miRNA of a transfection (--perturbed)."
+                "This study has no miRNA values and no predictions, so it has no pairs to judge. Give predictions "
+                "(--predictions) and, if you have one, a miRNA table (--mirna)."
+            )
+        if self.infers_mirnas and self.experiment.compares:
+            raise InputError(
+                "A contrast needs miRNA values. Give a miRNA table (--mirna), or name the miRNA of a transfection "
+                "(--perturbed). Or leave the contrast out, to analyse the samples as a cohort."
             )
         return find_candidates(self)
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether there are miRNAs, measured or predicted, and not only genes."""
+        return bool(len(self.mirna)) or self.predictions is not None
+
+    @property
+    def infers_mirnas(self) -> bool:
+        """Whether the miRNAs are known only by their predicted targets."""
+        return self.predictions is not None and not len(self.mirna)
 
     @property
     def judges_all_pairs(self) -> bool:
@@ -218,6 +239,19 @@ class Study:
         mirna = pd.DataFrame(np.asarray(values), self.mirna.index, self.mirna.columns)
         moved = {} if treatment is None else {"treatment": treatment}
         return self._with(mirna=validation.check_expression(mirna, "mirna"), pairs=self.pairs, **moved)
+
+    def as_control(self) -> Study:
+        """A copy of which only the calls will be counted. A model that can make none may raise `NothingLeftError`."""
+        return self._with(is_control=True, pairs=self.pairs)
+
+    def with_mrna_values(self, values: np.ndarray) -> Study:
+        """A copy with other gene values and the same candidates, which are not searched for again."""
+        return self._with(mrna=pd.DataFrame(values, self.mrna.index, self.mrna.columns), pairs=self.pairs)
+
+    def with_families(self, pairs: Candidates, levels: pd.DataFrame, changes: pd.DataFrame | None) -> Study:
+        """A copy in which seed families, with these pairs and levels or fold changes, take the miRNAs' place."""
+        both = None if self.changes is None else self.changes._replace(mirnas=changes)
+        return self._with(mirna=levels, pairs=pairs, changes=both)
 
     def with_pairs(self, pairs: Candidates) -> Study:
         """A copy whose models judge these rows, which may be fewer than its own or repeat them."""
@@ -284,7 +318,16 @@ class Study:
         from mirzoo.data.model_data import pair_model
 
         self.experiment.require(honours)
+        self.require_mirnas()
         return pair_model(self, scores, covariates)
+
+    def require_mirnas(self) -> None:
+        """Refuse on behalf of a model that needs miRNA values."""
+        if not len(self.mirna):
+            raise InputError(
+                "This method needs miRNA values. Give a miRNA table (--mirna), or use the default model, robust, which "
+                "can infer the miRNAs' activities from predictions."
+            )
 
     def gene_model(self) -> pm.Model:
         """An empty model of single genes, with no pairs: the coordinates `gene` and `sample`, and `mrna_expression`."""

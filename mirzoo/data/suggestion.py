@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from mirzoo.data.activities.estimate import FEWEST_SAMPLES
 from mirzoo.data.curves.series import CONTROL_VALUE, FEWEST_TIMES, MOST_TIMES
 from mirzoo.data.samples.columns import labels_of
 from mirzoo.data.samples.covariates import covariate_basis
@@ -41,13 +42,17 @@ def suggest(study: Study, covariates: str | None = None) -> list[Suggestion]:
     if study.experiment:
         return [*_with_pairs(study, table), Suggestion("With the design as given")]
     if not len(study.mirna):
+        guesses = [_perturbation(table, study.infers_mirnas)]
+        if study.infers_mirnas:
+            place = 0 if study.mrna.shape[1] >= FEWEST_SAMPLES else 1
+            guesses.insert(place, Suggestion("As a cohort, with the miRNAs inferred from their targets"))
         return [
             *(
                 Suggestion("A time course of genes alone", ("--time", name, "--labels", "LABELS.csv"), "curves")
                 for name, count in times.items()
                 if FEWEST_TIMES <= count <= MOST_TIMES and not covariates
             ),
-            _perturbation(table),
+            *guesses,
         ]
     found = [Suggestion("With proteins", ("--model", "chu"))] * (study.protein is not None)
     found += [guess for guess in _contrasts(table) if not covariates or _survives(study, covariates, guess)]
@@ -108,10 +113,10 @@ def _contrasts(table: pd.DataFrame) -> Iterator[Suggestion]:
         yield Suggestion(reason, options)
 
 
-def _perturbation(table: pd.DataFrame) -> Suggestion:
+def _perturbation(table: pd.DataFrame, has_predictions: bool) -> Suggestion:
     guess = next(_contrasts(table), None)
     contrast = guess.options if guess else ("--contrast", "COLUMN:TREATED:CONTROL")
-    files = ("--samples", "SAMPLES.csv") * table.empty + ("--predictions", "TARGETS.csv")
+    files = ("--samples", "SAMPLES.csv") * table.empty + ("--predictions", "TARGETS.csv") * (not has_predictions)
     reason = "A transfection (name its miRNA; 'down' for a knock-out)"
     return Suggestion(reason, (*files, *contrast, "--perturbed", "MIRNA:up"))
 

@@ -47,8 +47,10 @@ def _facts(study: Study) -> list[tuple[str, str]]:
         facts.append(("Sample table", examples(study.samples.columns, 10)))
     if study.protein is not None:
         facts.append(("Proteins", f"{len(study.protein):,}, as {study.protein_scale} values"))
-    if not len(study.mirna):
+    if not study.has_pairs:
         return facts
+    if study.infers_mirnas:
+        facts.append(("miRNAs", "not measured, so inferred from their predicted targets"))
     try:
         pairs = study.pairs
     except TooManyPairsError as error:

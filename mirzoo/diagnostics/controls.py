@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit
+from scipy.special import logit
 
 from mirzoo.data import scramble
 from mirzoo.data.candidates import TooManyPairsError
+from mirzoo.data.experiment import Experiment
 from mirzoo.data.study import Study
 from mirzoo.diagnostics.gene_controls import judges_genes, shuffled_labels
 from mirzoo.diagnostics.model_functions import ModelFunction, built_on, with_options
-from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, bayes_fdr, count_at_least
+from mirzoo.diagnostics.tables.contents import group_of
+from mirzoo.diagnostics.tables.edges import own_calls
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, count_at_least
 from mirzoo.diagnostics.tables.mirnas import lean
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone, resolved_scores
 from mirzoo.errors import InputError, NothingLeftError, require_count
 from mirzoo.inference import quick_fit
 from mirzoo.inference.progress import progress_bar
@@ -32,21 +34,33 @@ type Change = Callable[[Study], Study]
 
 
 class _Outcome(NamedTuple):
-    above: np.ndarray  # 2 × rank: how many pairs reach the real data's score at each rank, with and without rivals
+    above: np.ndarray  # for each row of the real table: how many pairs reach its score
     calls: int
     lean: np.ndarray
 
 
 class _Ruler(NamedTuple):
-    """What every run is measured against: the real data's scores, best first, and their miRNAs."""
+    """What every run is measured against: the real data's scores, best first, and the miRNAs that are left to judge."""
 
     thresholds: np.ndarray
     mirnas: pd.Index
 
-    def measure(self, fit: xr.DataTree, scores: tuple[np.ndarray, np.ndarray]) -> _Outcome:
-        above = np.array([count_at_least(*both) for both in zip(scores, self.thresholds, strict=True)], np.int32)
-        calls = _own_calls(fit, scores[0]) if "probability" in fit["edges"] else above[0, above.shape[1] // 100]
-        return _Outcome(above, int(calls), lean(fit).reindex(self.mirnas, fill_value=0).to_numpy())
+    @classmethod
+    def of(cls, real: xr.DataTree) -> _Ruler:
+        mirnas = pd.Index([], dtype=object) if "mirnas" in real.children else lean(real).index
+        return cls(-np.sort(-real["edges"]["score"].to_numpy()), mirnas)
+
+    def measure(self, fit: xr.DataTree) -> _Outcome:
+        above = count_at_least(_counted(fit, "score"), self.thresholds).astype(np.int32)
+        calls = own_calls(fit) if "probability" in fit["edges"] else above[len(above) // 100]
+        scores = lean(fit).reindex(self.mirnas, fill_value=0) if len(self.mirnas) else []
+        return _Outcome(above, int(calls), np.array(scores, float))
+
+
+def _counted(fit: xr.DataTree, column: str) -> np.ndarray:
+    """The column, with one value for each family's pair if the fit has families."""
+    values = fit["edges"][column].to_numpy()
+    return values[fit["edges"]["is_counted"].to_numpy() > 0] if "is_counted" in fit["edges"] else values
 
 
 def controls(
@@ -112,10 +126,7 @@ class Controls:
             _ = study.pairs
         except TooManyPairsError:  # the model took only some of the genes
             study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
-        real_scores = resolved_scores(real)
-        ruler = _Ruler(-np.sort(-np.array(real_scores)), lean(real).index)
-
-        skipped = _not_applicable(study, real)
+        ruler, skipped = _Ruler.of(real), _not_applicable(study, real)
         changes: dict[str, Change] = {
             "negated": scramble.negated,
             "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
@@ -124,15 +135,15 @@ class Controls:
         if "mirrored_score" in real["edges"]:
             del changes["negated"]
         jobs = [*changes.values(), *self._by_chance(study, real, rng)]
-        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(real_scores[0]))
+        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(ruler.thresholds))
         with progress_bar("Controls", len(jobs), self.progress) as advance:
             run = partial(_control, self.build, study, engine, ruler)
             done = parallel_map(run, zip(jobs, seeds, strict=True), cores, self.executor, advance)
 
-        single = {"real": ruler.measure(real, real_scores)} | dict(zip(changes, done, strict=False))
+        single = {"real": ruler.measure(real)} | dict(zip(changes, done, strict=False))
         if "mirrored_score" in real["edges"]:
             single["negated"] = _negated_with_its_prior_held(real, ruler)
-        false = _false_calls(single, study, real, ruler)
+        false = _false_calls(single, real, ruler)
         result = _collect(
             single, false, done[len(changes) :], ruler.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
         )
@@ -168,10 +179,10 @@ def _control(
 ) -> _Outcome:
     change, seed = job
     try:
-        fit = _estimate(build(change(study)), seed, engine)
+        fit = _estimate(build(change(study).as_control()), seed, engine)
     except NothingLeftError:
         return _Outcome(np.zeros(ruler.thresholds.shape, np.int32), 0, np.zeros(len(ruler.mirnas)))
-    return ruler.measure(fit, resolved_scores(fit))
+    return ruler.measure(fit)
 
 
 def _negated_with_its_prior_held(real: xr.DataTree, ruler: _Ruler) -> _Outcome:
@@ -182,25 +193,36 @@ def _negated_with_its_prior_held(real: xr.DataTree, ruler: _Ruler) -> _Outcome:
     """
     mirror = real.copy()
     mirror["edges"]["score"] = real["edges"]["mirrored_score"]
-    negated = ruler.measure(mirror, resolved_scores(mirror))
+    negated = ruler.measure(mirror)
     return negated._replace(above=negated.above + 1)
 
 
-def _false_calls(single: dict[str, _Outcome], study: Study, real: xr.DataTree, ruler: _Ruler) -> dict[str, np.ndarray]:
+def _false_calls(single: dict[str, _Outcome], real: xr.DataTree, ruler: _Ruler) -> dict[str, np.ndarray]:
     """Estimates of the number of false calls at each rank, other than the shuffles'."""
     false = {"negated": single["negated"].above} if "negated" in single else {}
-    if "negated" in single and judges_pairs_alone(real):
-        mirrored = ruler.measure(real, resolved_scores(real, mirrored=True))
-        false["mirrored"] = _with_allowance(mirrored.above, study, real)
+    if "mirrored_probability" in real["edges"]:
+        false["mirrored"] = _mirrored(real, ruler)
     if "variational" in real.children and "permuted" in real["variational"]:
         # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
         false["permuted"] = np.broadcast_to(real["variational"]["permuted"], ruler.thresholds.shape)
     return false
 
 
-def _own_calls(fit: xr.DataTree, score: np.ndarray) -> int:
-    probability = expit(score) if judges_pairs_alone(fit) else fit["edges"]["probability"].to_numpy()
-    return int(np.count_nonzero(bayes_fdr(probability[np.argsort(-score, kind="stable")]) <= CALL_LEVEL))
+def _mirrored(real: xr.DataTree, ruler: _Ruler) -> np.ndarray:
+    """A false pair is as likely to get its mirrored score as its own, so count those.
+
+    Where repression is weak, real pairs land on the wrong side too, so each counts by its probability of being false.
+    Where many miRNAs follow one treatment, those probabilities are too uncertain for that, and each counts in full.
+    """
+    mirrored, experiment = logit(_counted(real, "mirrored_probability")), Experiment.of(real)
+    order, in_full = np.argsort(-mirrored), experiment.compares and not experiment.perturbed
+    false = np.cumsum(np.r_[0, 1 - _counted(real, "probability")[order] * (not in_full)])
+    false = false[np.searchsorted(-mirrored[order], -ruler.thresholds, "right")]
+    # A single count is noisy. Without a background nothing else tells indirect effects from repression, so its 95%
+    # upper limit is taken. In a cohort with one, it must clearly refute the model.
+    if not group_of(real, "members").attrs.get("has_background"):
+        return false + 2 * np.sqrt(false) + 3
+    return false + np.sqrt(false) if in_full else false if experiment.compares else false - np.sqrt(false)
 
 
 def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:
@@ -216,20 +238,11 @@ def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:
         skipped["decoy"] = "there is only one miRNA"
     elif study.experiment.perturbed:
         skipped["decoy"] = "perturbed miRNAs have no values of their own to swap"
+    if study.infers_mirnas:
+        skipped |= dict.fromkeys(["negated", "shuffled", "decoy"], "there are no miRNA values to scramble")
     if study.experiment.fold_changes:
         skipped["shuffled"] = "differential-expression tables have no samples to shuffle, so it could not run"
     return skipped
-
-
-def _with_allowance(mirrored: np.ndarray, study: Study, real: xr.DataTree) -> np.ndarray:
-    """A single count is noisy. A background already allows for indirect effects, so the count must clearly refute it.
-
-    Without one nothing else tells them from repression, so the count's 95% upper limit is taken.
-    """
-    if not real["constant_data"]["has_background"].any():
-        return mirrored + 2 * np.sqrt(mirrored) + 3
-    # A treatment can move candidates more than other genes, up and down alike.
-    return mirrored if study.experiment.compares else mirrored - np.sqrt(mirrored)
 
 
 def _collect(
@@ -239,8 +252,7 @@ def _collect(
     false[chance] = (1 + np.sum([run.above for run in shuffled], axis=0)) / len(shuffled)
     fdr = np.array(list(false.values())) / single["real"].above
     data: dict[str, Any] = {
-        "fdr": (("estimate", "rank"), fdr[:, 0]),
-        "unresolved_fdr": ("rank", fdr[:, 1].max(axis=0)),
+        "fdr": (("estimate", "rank"), fdr),
         f"{chance}_calls": ("shuffle", [run.calls for run in shuffled]),
         "shuffled_lean": (("shuffle", "mirna"), [run.lean for run in shuffled]),
     }

@@ -12,6 +12,7 @@ from mirzoo.inference.engines.variational import Variational
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.kernels.edges import products
 from mirzoo.inference.slope_draws import slope_columns
+from mirzoo.provenance import record_of
 
 _TINY = 1e-300
 _TAIL = 0.025
@@ -58,7 +59,8 @@ def summarize_edges(engine: Engine, chains: Sequence[Chain], edges: xr.Dataset) 
     else:
         with np.errstate(all="ignore"):
             columns["score"] = -columns["effect"] / (columns["effect_high"] - columns["effect_low"]) * 2 * 1.96
-    if len(graph.model.coords["sample"]):  # fold changes come without samples
+    # Fold changes come without samples, and a family's correlations are its members'.
+    if len(graph.model.coords["sample"]) and "families" not in record_of(graph.model):
         columns["correlation"] = _correlation(graph)
     columns |= {name: np.sum([chain.columns[name] for chain in chains], 0) / n_draws for name in chains[0].columns}
     if isinstance(engine, Variational):
@@ -106,8 +108,14 @@ def _effects(graph: ModelGraph, chains: Sequence[Chain], two_sided: bool) -> dic
 def _correlation(graph: ModelGraph) -> np.ndarray:
     if graph.is_on("correlation", "edge"):  # not every edge ends at an mRNA
         return graph.values("correlation")({})[0]
-    mirna, gene = map(np.ascontiguousarray, graph.values("mirna_expression", "mrna_expression")({}))
-    covariance = products(graph.first_edge, graph.edge_mirna, mirna - mirna.mean(axis=1, keepdims=True), gene)
+    return correlations(graph.edge_gene, graph.edge_mirna, *graph.values("mrna_expression", "mirna_expression")({}))
+
+
+def correlations(edge_gene: np.ndarray, edge_mirna: np.ndarray, gene: np.ndarray, mirna: np.ndarray) -> np.ndarray:
+    """Pearson's, between the rows of each edge's gene and miRNA. The edges are sorted by gene."""
+    first_edge, gene = np.searchsorted(edge_gene, np.arange(len(gene) + 1)), np.ascontiguousarray(gene)
+    centred = np.ascontiguousarray(mirna - mirna.mean(axis=1, keepdims=True))
+    covariance = products(first_edge, edge_mirna.astype(np.int64), centred, gene)
     gene_sd = np.concatenate([rows.std(axis=1) for rows in np.array_split(gene, 16)])  # spares a copy of the table
-    scale = gene_sd[graph.edge_gene] * mirna.std(axis=1)[graph.edge_mirna] * gene.shape[1]
+    scale = gene_sd[edge_gene] * mirna.std(axis=1)[edge_mirna] * gene.shape[1]
     return (covariance / np.where(scale > 0, scale, np.nan)).clip(-1, 1)

@@ -13,8 +13,9 @@ from mirzoo.inference.edge_summary import probabilities, summarize_edges
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.later_effects import summarize_later_effects
+from mirzoo.inference.members import by_member
 from mirzoo.inference.running import Thinned, Trace
-from mirzoo.provenance import FORMAT_VERSION, record_of, versions
+from mirzoo.provenance import FORMAT_VERSION, RECORDED, record_of, versions
 
 
 def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]:
@@ -58,11 +59,13 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
         "constant_data": with_dims(graph, _read_only(graph, data)),
         "observed_data": with_dims(graph, _read_only(graph, structure.observed)),
     }
+    if families := record_of(model).get("families"):
+        groups |= by_member(families, groups, engine.rivalries([chain.sampler for chain in chains]))
     fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
     declared = [rv.tag.prior for rv in model.free_RVs if hasattr(rv.tag, "prior")]
     priors = {prior["name"]: prior["prior"] for prior in declared}
     fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": versions()}
-    fit.attrs |= {name: text for name in ("about", "experiment", "model_notes") if (text := record_of(model).get(name))}
+    fit.attrs |= {name: text for name in RECORDED if (text := record_of(model).get(name))}
     return fit
 
 

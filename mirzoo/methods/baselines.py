@@ -19,6 +19,7 @@ from mirzoo.data.study import Study
 def baselines(study: Study) -> pd.DataFrame:
     """One row a candidate pair, in the study's order: `mirna`, `gene`, and a column of scores for each baseline."""
     study.experiment.require(["contrast", "pairs", "perturbed"])
+    study.require_mirnas()
     pairs = study.pairs
     mrna, mirna = study.mrna.loc[pairs.genes].to_numpy(float), study.mirna.loc[pairs.mirnas].to_numpy(float)
     return pairs.names().join(baseline_scores(pairs, mrna, mirna))

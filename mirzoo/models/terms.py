@@ -26,6 +26,15 @@ def regulation(slope: TensorVariable, mirna_expression: TensorVariable) -> Tenso
     return matrix[model["edge_gene"], model["edge_mirna"]].set(slope) @ mirna_expression
 
 
+def regulation_by_fold(slope: TensorVariable, regressors: TensorVariable) -> TensorVariable:
+    """As `regulation`, with a table of regressors for each fold of genes. Gene i is in the fold i % folds."""
+    model = pm.modelcontext(None)
+    n_genes, (n_folds, n_mirnas, n_columns) = model.dim_lengths["gene"], regressors.shape
+    place, fold = model["edge_gene"] // n_folds, model["edge_gene"] % n_folds
+    matrix = pt.zeros((n_folds, (n_genes - 1) // n_folds + 1, n_mirnas))[fold, place, model["edge_mirna"]].set(slope)
+    return (matrix @ regressors).transpose(1, 0, 2).reshape((-1, n_columns))[:n_genes]
+
+
 def expression(preprocess: str = "center") -> tuple[TensorVariable, TensorVariable]:
     """The miRNA and gene tables, each row centred (`"center"`), scaled too (`"standardize"`) or as given (`"none"`)."""
     if preprocess not in {"center", "standardize", "none"}:

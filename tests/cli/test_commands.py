@@ -75,7 +75,7 @@ def test_fit_prints_the_study_then_the_findings_and_writes_them(folder, fitted):
     assert fitted.exit_code == 0
     assert 0 <= fitted.stdout.index("Study") < fitted.stdout.index("Active miRNAs") < fitted.stdout.index("Pairs")
     files = {path.name for path in (folder / "out").iterdir()}
-    assert files == {"report.html", "edges.csv", "mirnas.csv", "groups.csv", "summary.txt", "fit.nc"}
+    assert files == {"report.html", "edges.csv", "mirnas.csv", "groups.csv", "activities.csv", "summary.txt", "fit.nc"}
     edges = pd.read_csv(folder / "out" / "edges.csv")
     pd.testing.assert_frame_equal(edges, mz.edges(mz.load(folder / "out" / "fit.nc")), rtol=1e-5, check_dtype=False)
     assert edges.query("q_value <= 0.1").merge(TRUTH, on=["mirna", "gene"])["active"].mean() > 0.7
@@ -140,4 +140,4 @@ def test_a_failed_report_keeps_the_fit_and_overwriting_removes_another_models_ta
 
     assert result.exit_code == 0 and "the report could not be made" in result.stderr
     assert {path.name for path in tmp_path.iterdir() if path.suffix != ".csv"} == {"fit.nc", "summary.txt"}
-    assert {path.stem for path in tmp_path.glob("*.csv")} == {"edges", "mirnas", "groups", "genes"}
+    assert {path.stem for path in tmp_path.glob("*.csv")} == {"edges", "mirnas", "groups", "activities", "genes"}

@@ -76,7 +76,7 @@ def test_a_transfection_without_mirna_values(tmp_path):
     called = pairs[pairs["q_value"] <= 0.1]
     assert called["active"].mean() > 0.8 and called["active"].sum() > 0.4 * truth["active"].sum()
     assert (called["gene_log_fold_change"] < 0).all() and "mirna_log_fold_change" not in pairs
-    assert mirnas["q_value"].tolist() == [1 / 5]  # beyond all four shuffles
+    assert mirnas["q_value"].item() <= 0.1
 
 
 def test_tables_of_deseq2_and_edger(tmp_path):
@@ -87,7 +87,7 @@ def test_tables_of_deseq2_and_edger(tmp_path):
     said, pairs, active, fit = fitted(tmp_path, truth, *options)
     assert pairs["active"].head(30).mean() > 0.6 and "correlation" not in pairs
     assert active["mirna"].head(3).isin(CHANGED).all()
-    assert "no samples to shuffle, so it could not run" in said and "expression cannot tell which of them" in said
+    assert "no samples to shuffle, so it could not run" in said and "can hardly tell which of them" in said
     assert mz.control_table(fit).set_index("control")["runs"][["shuffled", "dealt"]].tolist() == [0, 4]
     unchanged = pairs[pairs["mirna"].isin(study.changes.mirnas.query("abs(z) < 1.9").index)]
     assert len(unchanged) and np.allclose(unchanged["log_bayes_factor"], 0, atol=1e-4)

@@ -9,10 +9,11 @@ from scipy import stats
 
 from mirzoo import InputError, simulate_experiment
 from mirzoo.data import scramble
-from mirzoo.data.associations.adjusted import associations
+from mirzoo.data.activities.estimate import estimate
 from mirzoo.data.changes import find_changes
 from mirzoo.data.samples.covariates import covariate_warning
 from mirzoo.data.simulate.experiment import as_fold_changes
+from tests.observed import observed
 
 
 def test_fold_changes_are_those_of_least_squares_with_pairs_and_covariates():
@@ -30,24 +31,25 @@ def test_fold_changes_are_those_of_least_squares_with_pairs_and_covariates():
 @pytest.mark.parametrize("fold_changes", [False, True])
 def test_pairs_that_are_not_real_follow_the_null_despite_indirect_effects(fold_changes):
     study, truth = simulate_experiment(genes=4000, fold_changes=fold_changes)
-    found = associations(study)
+    found = observed(study)
     changed = truth["mirna"].isin(["miR-3", "miR-4", "miR-5", "miR-6"])
-    p = stats.t.cdf(found.u, found.null.df, scale=found.null.scale)
+    p = stats.norm.cdf(found.association)
     assert np.mean(p[changed & ~truth["active"]] < 0.05) == pytest.approx(0.05, abs=0.015)
     assert np.mean(p[changed & truth["active"]] < 0.05) > 0.08
-    assert found.response[:6].min() > np.median(found.response[6:]) + 0.2
+    response = found.model["response"].get_value()  # the first two miRNAs are one family
+    assert response[:5].min() > np.median(response[5:]) + 0.2
 
 
 def test_hidden_factors_never_take_the_treatment_of_a_contrast():
     study = simulate_experiment(samples=12, genes=1000, strength=2).study
     treatment = (study.treatment - 0.5) / np.sqrt(3)
-    with_contrast, as_cohort = (associations(each, factors=1).removed for each in (study, study.with_experiment()))
-    assert np.sum((as_cohort @ treatment) ** 2) > 0.9 > np.sum((with_contrast @ treatment) ** 2)
+    with_contrast, as_cohort = (estimate(each, factors=1).whitened.axes for each in (study, study.with_experiment()))
+    assert np.sum((treatment @ as_cohort) ** 2) < 0.1 and np.sum((treatment @ with_contrast) ** 2) > 0.999
 
 
 def test_a_transfections_slopes_estimate_the_true_changes():
     study, truth = simulate_experiment("transfection", 12)
-    for found in (associations(study), associations(as_fold_changes(study))):
+    for found in (observed(study), observed(as_fold_changes(study))):
         assert np.median((found.slope / truth["effect"])[truth["effect"] < -0.5]) == pytest.approx(1, abs=0.15)
 
 
@@ -55,7 +57,7 @@ def test_patient_differences_do_not_reach_a_paired_analysis():
     study = simulate_experiment("pairs", 12, 300, 8).study
     shift = np.random.default_rng(0).normal(size=(300, 6)).repeat(2, axis=1)
     moved = study.replace(mrna=study.mrna + shift - shift.mean(axis=1, keepdims=True))
-    np.testing.assert_allclose(associations(moved).u, associations(study).u, atol=0.05)
+    np.testing.assert_allclose(observed(moved).association, observed(study).association, atol=0.05)
 
 
 @settings(max_examples=8, deadline=None, derandomize=True)
@@ -63,8 +65,8 @@ def test_patient_differences_do_not_reach_a_paired_analysis():
 def test_an_inhibitor_in_one_group_is_a_mimic_in_the_other(samples, fold_changes, seed):
     mimic = simulate_experiment("transfection", samples, 200, 4, seed).study
     inhibitor = mimic.with_experiment("group:control:treated", perturbed="miR-1:down")
-    one, other = (associations(as_fold_changes(s) if fold_changes else s) for s in (mimic, inhibitor))
-    np.testing.assert_allclose(other.u, one.u, atol=0.05)
+    one, other = (observed(as_fold_changes(s) if fold_changes else s) for s in (mimic, inhibitor))
+    np.testing.assert_allclose(other.association, one.association, atol=0.05)
     np.testing.assert_allclose(other.slope, one.slope, atol=1e-3)
 
 
@@ -94,8 +96,8 @@ def test_dealing_keeps_the_changes_and_takes_them_from_the_targets():
     study = simulate_experiment("transfection", fold_changes=True).study
     dealt = scramble.dealt(study, np.random.default_rng(0))
     assert sorted(dealt.changes.genes["z"]) == sorted(study.changes.genes["z"])
-    assert associations(study).u.mean() < -0.4 and abs(associations(dealt).u.mean()) < 0.2
-    np.testing.assert_allclose(associations(scramble.negated(study)).u, -associations(study).u)
+    assert observed(study).association.mean() < -0.4 and abs(observed(dealt).association.mean()) < 0.2
+    assert observed(scramble.negated(study)).association.mean() > 0.4
 
 
 def test_a_treatment_among_the_covariates_is_pointed_out_and_a_mere_label_is_not():
@@ -106,7 +108,7 @@ def test_a_treatment_among_the_covariates_is_pointed_out_and_a_mere_label_is_not
     assert "--contrast" in covariate_warning(cohort, "group")
     assert covariate_warning(cohort, "cage") is None
     with pytest.raises(InputError, match="would erase the result"):
-        associations(study, "group")
+        observed(study, "group")
 
 
 @pytest.mark.parametrize(
@@ -114,4 +116,4 @@ def test_a_treatment_among_the_covariates_is_pointed_out_and_a_mere_label_is_not
 )
 def test_fold_changes_refuse_what_needs_samples(options, message):
     with pytest.raises(InputError, match=message):
-        associations(simulate_experiment(genes=200, fold_changes=True).study, **options)
+        observed(simulate_experiment(genes=200, fold_changes=True).study, **options)

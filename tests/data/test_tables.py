@@ -84,7 +84,7 @@ def test_samples_in_rows_are_known_by_the_labels_or_by_request(tmp_path):
         ("gene\nTP53", "one column"),
         ("", "empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-12], "incomplete gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "incomplete gzip"),
     ],
 )
 def test_faults_are_named_with_their_place(tmp_path, content, message):

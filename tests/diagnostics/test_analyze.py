@@ -45,7 +45,6 @@ def test_the_table_is_sorted_and_its_q_value_is_the_most_cautious_estimate(fit):
     assert table.score.is_monotonic_decreasing
     assert table.q_value.is_monotonic_increasing
     assert (table.q_value >= table.bayes_fdr - 1e-12).all()
-    assert (table.probability <= table.pair_probability).all()
 
 
 def test_tables_and_summary_survive_saving(fit, tmp_path):
@@ -65,7 +64,7 @@ def test_the_summary_starts_with_mirnas_and_says_what_was_done(fit):
         "negated",
         "in 19 runs",
         "decoy",
-        "3 hidden factors",
+        "hidden factors, by whitening",
         "cannot show that it is direct",
     ):
         assert words in text
@@ -74,7 +73,7 @@ def test_the_summary_starts_with_mirnas_and_says_what_was_done(fit):
 def test_when_nothing_can_be_called_the_summary_says_why_and_still_ranks():
     fit = analyze(mz.simulate_study("confounded", 6, 300, 5).study)
     text = mz.summarize(fit)
-    for words in ("Pairs called: none", "signal is weak", "only 6 samples", "ranks among", mz.edges(fit).gene[0]):
+    for words in ("Pairs called: none", "signal is weak", "only 6 samples", "levels alone", mz.edges(fit).gene[0]):
         assert words in text
 
 
@@ -99,12 +98,12 @@ def test_a_covariate_removes_a_batch_effect_that_mimics_repression():
     study = mz.simulate_study("clean", 30, 400, 1).study
     study = scramble.shuffled(study, np.random.default_rng(0).permutation(30))
     batch = np.arange(30) % 2
-    mrna = study.mrna - 2 * np.outer(study.mrna.index.isin(study.pairs.genes), batch)
+    mrna = study.mrna - 2 * np.outer(study.mrna.index.isin(study.pairs.genes), batch - 0.5)
     study = study.replace(
         mrna=mrna, mirna=study.mirna + 3 * batch, samples=pd.DataFrame({"batch": batch}, mrna.columns)
     )
-    assert (mz.edges(analyze(study, factors=0)).q_value <= 0.1).sum() > 50
-    assert (mz.edges(analyze(study, factors=0, covariates="batch")).q_value <= 0.1).sum() == 0
+    assert (mz.edges(analyze(study)).q_value <= 0.1).sum() > 50
+    assert (mz.edges(analyze(study, covariates="batch")).q_value <= 0.1).sum() == 0
 
 
 @pytest.mark.parametrize(

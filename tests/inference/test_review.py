@@ -15,7 +15,7 @@ def test_the_predictive_check_shows_what_the_model_fits_and_what_it_misses():
 
 
 def test_it_agrees_with_the_full_posterior_predictive():
-    check = fits.found()["predictive_check"].to_dataset().sel(observed="u")
-    full = mz.posterior_predictive(mz.models.robust(fits.confounded()), fits.found())["posterior_predictive"]["u"]
+    check = fits.found()["predictive_check"].to_dataset().sel(observed="mrna")
+    full = mz.posterior_predictive(mz.models.robust(fits.confounded()), fits.found())["posterior_predictive"]["mrna"]
     shares = np.histogram(full, check["bin_edges"])[0] / full.size
     np.testing.assert_allclose(check["share"][1:].mean("dataset"), shares, atol=0.012)

@@ -12,6 +12,7 @@ from tests.problems import FIXED, SCORES, X, Y, tiny_study
 
 ONE_AFTER_ANOTHER = """
 import numpy as np, pymc as pm, mirzoo as mz
+from tests.inference.test_summing_out import mixture
 from tests.problems import tiny_study
 
 stingo = mz.models.stingo(tiny_study(3))
@@ -27,8 +28,8 @@ def sample(method="fork"):
                           compute_convergence_checks=False)
     return trace["posterior"]["tau"].values
 
-jobs = [lambda: fit(stingo, "sweep"), sample, lambda: fit(robust, "blackjax"), lambda: fit(robust, "sum_out"),
-        lambda: fit(stingo, "add_delete_swap")]
+jobs = [lambda: fit(stingo, "sweep"), sample, lambda: fit(mixture(), "blackjax"), lambda: fit(mixture(), "sum_out"),
+        lambda: fit(robust, "mixture"), lambda: fit(stingo, "add_delete_swap")]
 forwards = [job() for job in jobs]
 for job, first in reversed(list(zip(jobs, forwards))):
     assert first.std() > 0

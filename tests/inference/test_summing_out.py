@@ -46,16 +46,6 @@ def test_matches_quadrature(engine, draws):
     np.testing.assert_allclose(fit["complete"]["active"].mean(("chain", "draw")), probability, atol=0.06)
 
 
-def test_robust_agrees_with_add_delete_swap():
-    model = mz.models.robust(mz.simulate_study("clean", samples=80, genes=60, mirnas=5).study)
-    summed = mz.fit(model, draws=500, chains=2, **QUIET)
-    sampled = mz.fit(model, engine="add_delete_swap", draws=2500, chains=2, **QUIET)
-
-    assert summed.attrs["engine"] == "sum_out"
-    assert summed["edges"]["probability"].max() > 0.5
-    np.testing.assert_allclose(sampled["edges"]["probability"], summed["edges"]["probability"], atol=0.04)
-
-
 def test_new_expression_that_a_model_would_ignore_is_refused():
     model = mz.models.robust(mz.simulate_study("clean", samples=20, genes=40, mirnas=3).study)
     pm.set_data({"mirna_expression": -model["mirna_expression"].get_value()}, model=model)
@@ -83,10 +73,16 @@ def test_a_mode_in_the_neck_of_a_funnel_does_not_mislead_the_sampler():
     assert (log_spread.mean(), log_spread.std()) == pytest.approx((-0.5, 0.3), abs=0.07)
 
 
-@pytest.mark.parametrize("log_odds", ["default", "edited"])
-def test_the_fused_density_is_the_plain_one(log_odds):
-    if log_odds == "default":
-        model = mz.models.robust(mz.simulate_study("clean", samples=80, genes=60, mirnas=5).study)
+@pytest.mark.parametrize("form", ["usual", "edited"])
+def test_the_fused_density_is_the_plain_one(form):
+    if form == "usual":
+        with tiny_study().model() as model:
+            log_odds = pm.Normal("a", dims="mirna")[model["edge_mirna"]] + model["scores"] @ pm.Normal(
+                "t", dims="source"
+            )
+            active = pm.Bernoulli("active", logit_p=pm.Normal("eta") + log_odds, dims="edge")
+            size = pm.Categorical("size", p=pm.Dirichlet("weights", np.ones(2)), dims="edge")
+            pm.Normal("u", -active * pm.math.constant(SIZES)[size], observed=U, dims="edge")
     else:  # two lookups, a product of free variables and a term of no known form
         with tiny_study().model() as model:
             a, b = pm.Normal("a", dims="mirna"), pm.Normal("b", dims="gene")

@@ -4,7 +4,7 @@ import pytest
 
 # The manual tells users to paste a model with the imports of its file.
 IMPORTED = {
-    "data.associations": "associations",
+    "data.activities.observed": "family_model",
     "data.curves": "time_curves",
     "data.experiment": "FEATURES",
     "data.gene_labels": "Labels",
@@ -20,7 +20,8 @@ IMPORTED = {
     "models.priors": "Prior Priors",
     "models.sample_scales": "clipped_at_zero sample_scales",
     "models.stage_terms": "StageWalk Steps add_stages score_terms spot_summaries standardized steps_of",
-    "models.terms": "count_per_gene expression later_expression nuisance_directions project_out regulation",
+    "models.terms": "count_per_gene expression later_expression nuisance_directions project_out regulation"
+    " regulation_by_fold",
     "provenance": "described record_notes",
 }
 

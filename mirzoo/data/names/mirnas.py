@@ -93,6 +93,10 @@ class MirnaIndex:
         """The miRNAs of a family, named as a family, by its seed or by one member. Empty without a family table."""
         return self._families.get(feature_key(family), [])
 
+    def seed_of(self, name: str) -> str | None:
+        """The family of a measured miRNA, if there is a family table and it is in it."""
+        return self._seeds.get(self._position[name])
+
     def is_foreign(self, name: str) -> bool:
         """Whether a name is of a species that the study is not."""
         return bool(self._prefixes) and any(key.prefix not in {*self._prefixes, ""} for key in keys_of(name)[:1])
@@ -165,6 +169,13 @@ class MirnaIndex:
     @cached_property
     def _accessions(self) -> dict[Key, set[str]]:
         return self.references.accessions(self._prefixes)
+
+    @cached_property
+    def _seeds(self) -> dict[int, str]:
+        table = self.references.family_table
+        rows = [] if table is None or self.are_precursors else table.sort_values("mirna", ascending=False).itertuples()
+        # TargetScan lists some miRNAs again with a shifted seed. Sorted like this, the first of them is what stays.
+        return {hit.position: row.seed or row.family for row in rows for hit in self.find(row.mirna)}
 
     @cached_property
     def _families(self) -> dict[str, list[str]]:

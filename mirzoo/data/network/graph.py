@@ -101,6 +101,7 @@ def find_network(
     Only `targets`, by default all of those genes, get edges, and only at these `levels`.
     """
     study.experiment.require(())
+    study.require_mirnas()
     notes: list[str] = []
     study = proteins.with_measured_samples(study, notes)
     assert study.protein is not None

@@ -61,7 +61,8 @@ def read_study(
     ----------
     mrna, mirna
         Expression: a file, a DataFrame, AnnData, or a folder or list of files with one sample each. One table that
-        holds genes and miRNAs is given as both. Or two differential-expression tables.
+        holds genes and miRNAs is given as both. Or two differential-expression tables. Without `mirna`, the default
+        model infers the miRNAs' activities from their predicted targets.
     predictions
         One table of pairs, a list of them, or a mapping from a source's name to its table.
     samples
@@ -107,7 +108,8 @@ def read_study(
         if (names := asked["mRNA"]) is not None:
             arguments["only_genes"] = match_genes(names, gene_index.names, about_genes, references).respelled(names)
         if (names := asked["miRNA"]) is not None:
-            arguments["only_mirnas"] = match_mirnas(names, mirna_index.names, references).respelled(names)
+            known = mirna_index.names or ([] if matched.predictions is None else matched.predictions["mirna"].unique())
+            arguments["only_mirnas"] = match_mirnas(names, known, references).respelled(names)
         return gene_index, arguments
 
     opened: dict[str, Any] = {"mRNA": open_source(mrna, "mRNA")}

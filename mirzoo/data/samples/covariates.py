@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from mirzoo.data.candidates import asked_rows
 from mirzoo.data.linear_algebra import residuals
+from mirzoo.data.names.spelling import natural_key
 from mirzoo.data.samples.formula import expand
 from mirzoo.data.samples.selection import pair_numbers
 from mirzoo.errors import InputError, examples
@@ -66,6 +68,18 @@ def blocks(study: Study, formula: str | None) -> np.ndarray | None:
     labels = [pd.factorize(column)[0] for column in expand(study.samples, formula).groups]
     finest = max(labels, key=np.max, default=None)
     return finest if finest is not None and finest.max() + 1 >= max(3, len(finest) / 4) else None
+
+
+def random_orders(study: Study, rng: np.random.Generator, formula: str | None) -> Iterator[np.ndarray]:
+    """Endless permutations of the samples, within their `blocks`."""
+    names, block = study.mrna.columns, blocks(study, formula)
+    block = np.zeros(len(names), int) if block is None else block
+    place = pd.Index(sorted(names, key=natural_key)).get_indexer(names)  # so that the columns' order plays no part
+    home = np.lexsort((place, block))
+    while True:
+        order = np.empty_like(home)
+        order[home] = np.lexsort((rng.random(len(block))[place], block))
+        yield order
 
 
 def describe_covariates(study: Study, formula: str | None) -> str:

@@ -73,6 +73,7 @@ def simulate_experiment(
     predicted = (rng.random(shape) < (0.12 * length * (0.5 + expit(abundance - 6)))[:, None])[:, family]
     scores = rng.random((2, *shape))[:, :, family]
     real = rng.random(shape) < np.where(predicted, expit(material.real_odds + 2 * scores[0] + scores[1]), 0.01)
+    real = real[:, family]  # members share their sites
     effect = real * -rng.gamma(3, 0.1, shape)
 
     loadings, mirna_loadings = rng.normal(0, 0.1, (genes, 3)), rng.normal(0, 0.1, (mirnas, 3))
@@ -131,5 +132,7 @@ def as_fold_changes(study: Study) -> Study:
     genes, mirnas = find_changes(study)
     experiment = Experiment(perturbed=study.experiment.perturbed)
     mirnas = None if experiment.perturbed else mirnas
-    kept = {name: getattr(study, name) for name in ("directions", "only_genes", "only_mirnas", "other_regulators")}
+    kept = {
+        name: getattr(study, name) for name in ("directions", "only_genes", "only_mirnas", "other_regulators", "seeds")
+    }
     return Study.from_changes(genes, mirnas, study.predictions, experiment=experiment, **kept)

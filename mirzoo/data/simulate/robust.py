@@ -92,7 +92,7 @@ def simulate_study(
 def simulate_cohort(
     samples: int = 100, genes: int = 8000, families: int = 60, seed: int = 0, *, module_enrichment: float = 0
 ) -> Simulation:
-    """A cohort like real tumours: a fifth of the miRNA families are active, and each represses most candidates a little.
+    """A cohort like real tumours: a fifth of the families are active, and each represses most candidates a little.
 
     Twenty-five hidden factors of falling size move all genes, and make half of the variance of each family's activity.
     Each family is one miRNA, measured as its activity plus noise of sd 0.7. Genes with long 3' UTRs are predicted more

@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.associations.standardising import fisher_z
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.linear_algebra import residuals
+from mirzoo.data.linear_algebra import fisher_z, residuals
 from mirzoo.data.names import Matches, References, match_genes, match_mirnas
 from mirzoo.data.nuisance import nuisance_basis
 from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
@@ -21,6 +20,7 @@ def held_out_z(
     pairs: Candidates, study: Study, covariates: str | None, references: References, notes: list[str]
 ) -> np.ndarray:
     """Each pair's Fisher z, adjusted for covariates and hidden factors; NaN if it is not measured or does not vary."""
+    study.require_mirnas()
     n_samples = study.mrna.shape[1]
     spare = n_samples - covariate_basis(study, covariates).shape[1] - MIN_SAMPLES_LEFT
     factors = min(_MOST_FACTORS, spare, n_samples // 4, len(study.mrna) // 10)

@@ -24,6 +24,7 @@ from mirzoo.diagnostics.evaluation.measures import (
     top_size,
 )
 from mirzoo.diagnostics.evaluation.validated import is_validated
+from mirzoo.diagnostics.tables.contents import study_data
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.baselines import baseline_scores
@@ -113,7 +114,7 @@ def _evaluate_genes(
 
 
 def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
-    data = fit["constant_data"]
+    data = study_data(fit)
     data = data.isel(
         edge=~pd.MultiIndex.from_arrays([data["edge_gene"].values, data["edge_mirna"].values]).duplicated()
     )
@@ -130,7 +131,7 @@ def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
 
 def fold_change_baseline(fit: xr.DataTree) -> dict[str, np.ndarray]:
     """The usual ranking of a comparison's pairs: how far the gene goes against its miRNA. Empty for a cohort."""
-    experiment, data = Experiment.of(fit), fit["constant_data"]
+    experiment, data = Experiment.of(fit), study_data(fit)
     if not experiment.compares:
         return {}
     ways = pd.Series({name: SIGNS[way] for name, way in experiment.perturbed})

@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.diagnostics.findings.verdict import Verdict, diagnose
-from mirzoo.diagnostics.tables.calls import called
+from mirzoo.diagnostics.tables.calls import called, distinct
 from mirzoo.diagnostics.tables.contents import group_of, require_fit
-from mirzoo.diagnostics.tables.groups import groups
+from mirzoo.diagnostics.tables.groups import group_table
 from mirzoo.diagnostics.tables.mirnas import mirna_table
 from mirzoo.diagnostics.tables.ranking import ranking_of
 
@@ -32,7 +32,23 @@ class Results:
 
     @cached_property
     def calls(self) -> pd.DataFrame:
-        return called(self.ranking)
+        """One row a call. A family's is that of its best member."""
+        return called(self.distinct_pairs)
+
+    @cached_property
+    def distinct_pairs(self) -> pd.DataFrame:
+        """The `ranking`, with one row for each family and gene."""
+        return distinct(self.ranking)
+
+    @cached_property
+    def active(self) -> pd.DataFrame:
+        """One row for each active family or, if the model has no families, miRNA."""
+        active = distinct(called(self.mirnas))
+        if self.regulator == "family" and len(active):  # its members' candidates may differ a little
+            by_family = self.distinct_pairs.groupby("family")
+            active["expected_targets"] = active["family"].map(by_family["probability"].sum())
+            active["called_targets"] = active["family"].map(self.calls["family"].value_counts()).fillna(0).astype(int)
+        return active
 
     @cached_property
     def mirnas(self) -> pd.DataFrame:
@@ -40,7 +56,7 @@ class Results:
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        return groups(self.fit)
+        return group_table(self.fit, self.ranking)
 
     @property
     def has_pairs(self) -> bool:
@@ -57,6 +73,16 @@ class Results:
     @property
     def noun(self) -> str:
         return "pair" if self.has_pairs else "gene"
+
+    @property
+    def regulator(self) -> str:
+        """The column that names what represses."""
+        return "family" if "family" in self.ranking else "mirna"
+
+    def regulators(self, count: int) -> str:
+        """Such as "1 miRNA" or "3 miRNA families"."""
+        nouns = ("miRNA family", "miRNA families") if self.regulator == "family" else ("miRNA", "miRNAs")
+        return f"{count:,} {nouns[count != 1]}"
 
     @property
     def data(self) -> xr.Dataset:

@@ -11,8 +11,10 @@ from mirzoo.diagnostics.findings.design import adjustments, remarks
 from mirzoo.diagnostics.findings.genes import findings
 from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.findings.wording import counted, first_few
-from mirzoo.diagnostics.tables.calls import LEVEL, called
+from mirzoo.diagnostics.tables.calls import LEVEL, called, distinct
+from mirzoo.diagnostics.tables.contents import study_data
 from mirzoo.diagnostics.tables.controls import judged_controls
+from mirzoo.diagnostics.tables.edges import own_calls
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 
 _FEW_SAMPLES = 20
@@ -26,48 +28,59 @@ def summarize(fit: xr.DataTree, top: int = 10) -> str:
         rows = _rows(best, ["gene", "probability", "label", "lowest_change", "lowest_at"], top)
         return "\n".join([*findings(fit), "", "The likeliest direct targets:", *rows])
     if results.has_controls:
-        parts = [_mirnas(results.mirnas, top), _pairs(results, top), _groups(results.groups, top), _controls(fit)]
+        parts = [_mirnas(results, top), _pairs(results, top), _groups(results.groups, top), _controls(fit)]
     else:
-        parts = [_unchecked(results.ranking, top)]
+        parts = [_unchecked(results, top)]
     return "\n\n".join(text for part in [*parts, remarks(fit), adjustments(fit)] if (text := "\n".join(part)))
 
 
-def _mirnas(table: pd.DataFrame, top: int) -> Iterator[str]:
-    active = called(table)
+def _mirnas(results: Results, top: int) -> Iterator[str]:
+    table, active, name = distinct(results.mirnas), results.active, results.regulator
+    total = f"{len(table):,}{' families' * (name == 'family')}"
     if active.empty:
-        best = table.iloc[0]
-        yield f"Active miRNAs: none of {len(table):,} at {LEVEL}. The best is {best.mirna} (q = {best.q_value:.2g})."
+        best = table.loc[table["q_value"].idxmin()]
+        yield f"Active miRNAs: none of {total} at {LEVEL}. The best is {best[name]} (q = {best.q_value:.2g})."
         return
-    yield f"Active miRNAs: {len(active):,} of {len(table):,} at {LEVEL}. As they rise, their candidates tend to fall."
-    columns = ["mirna", "q_value", "mirna_log_fold_change", "expected_targets", "called_targets", "best_targets"]
+    yield f"Active miRNAs: {len(active):,} of {total} at {LEVEL}. {what_active_means(results)}"
+    columns = [name, "q_value", "mirna_log_fold_change", "expected_targets", "called_targets", "best_targets"]
     yield from _rows(active, columns, top)
 
 
+def what_active_means(results: Results) -> str:
+    if study_data(results.fit).attrs.get("inferred"):
+        return "Inferred, not measured: their candidates move together."
+    return "As they rise, their candidates tend to fall."
+
+
 def _pairs(results: Results, top: int) -> Iterator[str]:
-    table, calls = results.ranking, results.calls
-    columns = ["mirna", "gene", "target_kind", "probability", "frequency", "q_value", "effect", "gene_log_fold_change"]
+    calls, columns = results.calls, [results.regulator, "gene", "target_kind", "probability", "frequency", "q_value"]
+    columns += ["effect", "gene_log_fold_change"]
+    total = len(results.distinct_pairs)
     if calls.empty:
-        yield f"Pairs called: none of {len(table):,} at {LEVEL}. {' '.join(why_no_calls(results))}"
+        yield f"Pairs called: none of {total:,} at {LEVEL}. {' '.join(why_no_calls(results))}"
         yield "The ranking still says where to look first, but these are not findings:"
-        yield from _rows(table.head(top), columns, top)
+        yield from _rows(results.distinct_pairs.head(top), columns, top)
         return
-    yield f"Pairs called: {len(calls):,} of {len(table):,} at {LEVEL}, so about one in ten may be false."
+    yield f"Pairs called: {len(calls):,} of {total:,} at {LEVEL}, so about one in ten may be false."
     yield from _rows(calls, columns, top)
     yield "A call is an association that fits repression. Expression data cannot show that it is direct."
 
 
 def why_no_calls(results: Results) -> Iterator[str]:
     fit, table = results.fit, results.ranking
-    own = int((table["bayes_fdr"] <= CALL_LEVEL).sum()) if "bayes_fdr" in table else None
-    if own == 0 and len(called(results.groups)):
+    own = own_calls(fit) if "probability" in table else None
+    if reason := fit.attrs.get("why_no_calls"):
+        yield reason
+    elif own == 0 and len(called(results.groups)):
         yield "The evidence is shared among co-expressed miRNAs: see the groups below."
+    elif own == 0 and results.regulator == "family" and results.active.empty:
+        yield "The signal is weak: only the pairs of an active family can be called, and there is none."
     elif own == 0:
         yield f"The signal is weak: the best pair's probability is {table['probability'].max():.2f}."
     else:
-        fdr = fit["controls"]["fdr"].isel(rank=(own or len(table) // 100 + 1) - 1).to_series()
-        if fdr.idxmax() == "mirrored" and not fit["constant_data"]["has_background"].any():
-            yield "Without background genes, only a long list with few opposite associations can be trusted."
-        scrambled = {"shuffled": "shuffled samples", "permuted": "permuted genes", "dealt": "dealt-out fold changes"}
+        last = results.distinct_pairs.head(own or len(table) // 100 + 1).index[-1]
+        fdr = fit["controls"]["fdr"].isel(rank=last).to_series()
+        scrambled = {"shuffled": "shuffled samples", "permuted": "permuted genes", "dealt": "dealt-out genes"}
         data = scrambled.get(fdr.idxmax(), "associations of the opposite sign")
         claim = f"The model alone would call {own:,}, but" if own else "The controls do not support the list:"
         yield f"{claim} {data} do not rule out that over a tenth are false."
@@ -80,8 +93,9 @@ def _groups(table: pd.DataFrame, top: int) -> Iterator[str]:
     calls = called(table)
     if not calls.empty:
         yield f"Groups: {len(calls):,} at {LEVEL}. At least one of the miRNAs fits; the data cannot say which."
-        calls = calls.assign(mirnas=[first_few(names.split(", "), 4) for names in calls["mirnas"]])
-        yield from _rows(calls, ["gene", "probability", "q_value", "mirnas"], top)
+        name = "families" if "families" in calls else "mirnas"
+        calls = calls.assign(**{name: [first_few(names.split(", "), 4) for names in calls[name]]})
+        yield from _rows(calls, ["gene", "probability", "q_value", name], top)
 
 
 def _controls(fit: xr.DataTree) -> Iterator[str]:
@@ -101,10 +115,12 @@ def _controls(fit: xr.DataTree) -> Iterator[str]:
         yield "  With few shuffles q-values are rough, and short lists cannot be called. Raise `shuffles` (--shuffles)."
 
 
-def _unchecked(table: pd.DataFrame, top: int) -> Iterator[str]:
-    yield f"No controls were run, so none of the {len(table):,} pairs is called: on real data a model's own"
+def _unchecked(results: Results, top: int) -> Iterator[str]:
+    total = len(results.distinct_pairs)
+    yield f"No controls were run, so none of the {total:,} pairs is called: on real data a model's own"
     yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
-    yield from _rows(table.head(top), ["mirna", "gene", "target_kind", "score", "probability", "effect"], top)
+    columns = [results.regulator, "gene", "target_kind", "score", "probability", "effect"]
+    yield from _rows(results.distinct_pairs.head(top), columns, top)
 
 
 def _rows(table: pd.DataFrame, columns: Iterable[str], top: int) -> Iterator[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.diagnostics.findings import genes as gene_summary
+from mirzoo.diagnostics.findings.design import has_background
 from mirzoo.diagnostics.tables.contents import group_of, require_fit
 from mirzoo.diagnostics.tables.controls import FAILED, judged_controls
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.inference.convergence import LARGE_MCSE, edge_figures, shortfalls, variable_table
 
 _MOST_DIVERGING = 0.01
@@ -114,7 +114,7 @@ def _control_problems(fit: xr.DataTree) -> list[Problem]:
         cure = "Adjust for what moves genes and miRNAs together, with `covariates` (`--covariates`)"
     else:
         cure = "The data are too few for this model: add samples, or make its priors stricter"
-    default = "" if judges_pairs_alone(fit) else ", or use the default model, `robust`"
+    default = "" if has_background(fit) else ", or use the default model, `robust`"
     return [Problem(finding, f"Rely on the q-values alone, which allow for this. {cure}{default}.")]
 
 

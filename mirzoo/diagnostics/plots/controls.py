@@ -1,6 +1,7 @@
 """Figures that set the calls beside the negative controls."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
@@ -17,6 +18,7 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
+from mirzoo.diagnostics.tables.calls import distinct
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 
@@ -30,7 +32,7 @@ def plot_calls(fit: xr.DataTree, up_to: float | None = None) -> Figure:
     A control's count is of its pairs that score as well as the model's own calls (without those, the q-value's).
     The thresholds go `up_to` 0.3, or to 1 if that would show next to nothing.
     """
-    pairs = edges(fit)
+    pairs = distinct(edges(fit))
     lines = {"q_value": ("calls, by q-value", "-"), "bayes_fdr": ("by the model's own FDR", "--")}
     if not (rates := {name: np.sort(pairs[name]) for name in lines if name in pairs}):
         raise NothingToPlotError("This fit has neither probabilities nor controls, so it has no FDR. Use `analyze`.")
@@ -44,7 +46,7 @@ def plot_calls(fit: xr.DataTree, up_to: float | None = None) -> Figure:
         label, style = lines[name]
         axes.plot(thresholds, count, style, color=BLUE, linewidth=2.2 if name == "q_value" else 1.3, label=label)
     length = counts.get("bayes_fdr", counts.get("q_value", 0))
-    for name, rate in _estimates(fit).items():
+    for name, rate in _estimates(fit, pairs).items():
         colour, dashes = _LINES.get(name, _OTHER_LINE)
         false = np.r_[0, rate][length].clip(0) * length
         axes.plot(thresholds, false, color=colour, linestyle=dashes, label=f"{name} control")
@@ -60,7 +62,7 @@ def plot_controls(fit: xr.DataTree) -> Figure:
     """Going down the ranking: the share of false pairs by each estimate, and the q-value, which takes the worst."""
     if "controls" not in fit.children:
         raise NothingToPlotError("This fit holds no controls. `analyze` makes a fit that does.")
-    pairs = edges(fit)
+    pairs = distinct(edges(fit))
     length = np.unique(np.geomspace(1, len(pairs), 300).round().astype(int))
     figure = new_figure(5.6, 3.4)
     axes = figure.subplots()
@@ -68,7 +70,7 @@ def plot_controls(fit: xr.DataTree) -> Figure:
     axes.plot(length, pairs["q_value"].to_numpy()[length - 1], color=BLUE, linewidth=2.2, label="q-value")
     if "bayes_fdr" in pairs:
         axes.plot(length, pairs["bayes_fdr"].to_numpy()[length - 1], "--", color=GREY, linewidth=1, label="model's own")
-    for name, rate in _estimates(fit).items():
+    for name, rate in _estimates(fit, pairs).items():
         colour, dashes = _LINES.get(name, _OTHER_LINE)
         axes.plot(length, rate[length - 1].clip(0, 1), color=colour, linestyle=dashes, label=name)
     figure.legend(frameon=False, fontsize=8, loc="outside upper center", ncols=5, columnspacing=1.2)
@@ -79,9 +81,9 @@ def plot_controls(fit: xr.DataTree) -> Figure:
     return figure
 
 
-def _estimates(fit: xr.DataTree) -> dict[str, np.ndarray]:
+def _estimates(fit: xr.DataTree, pairs: pd.DataFrame) -> dict[str, np.ndarray]:
     """Each control's estimate of the FDR of the list down to each row."""
     if "controls" not in fit.children:
         return {}
     rates = fit["controls"]["fdr"]
-    return dict(zip(map(str, rates["estimate"].to_numpy()), rates.to_numpy(), strict=True))
+    return dict(zip(map(str, rates["estimate"].to_numpy()), rates.to_numpy()[:, pairs.index], strict=True))

@@ -9,7 +9,6 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.special import stdtrit
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.linear_algebra import unit_rows
@@ -25,15 +24,14 @@ from mirzoo.diagnostics.plots.style import (
     panel_grid,
     tidy,
 )
-from mirzoo.diagnostics.tables.contents import draws, group_of
+from mirzoo.diagnostics.tables.calls import distinct
+from mirzoo.diagnostics.tables.contents import draws, group_of, study_data
 from mirzoo.diagnostics.tables.mirnas import mirnas as mirna_table
 from mirzoo.diagnostics.tables.profiles import adjusted, profiles, removed_directions
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.errors import InputError, examples
 
 _LEADING = 6
 _FEWEST_GENES = 20  # for a curve to compare with
-_LEVELS = np.linspace(0.0025, 0.9975, 200)
 
 
 class _Shift(NamedTuple):
@@ -45,7 +43,7 @@ class _Shift(NamedTuple):
 
 def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> Figure:
     """For each of these miRNAs, by default the six leading ones: how its candidates are shifted against other genes."""
-    if "edge_mirna" not in (data := group_of(fit)):
+    if "edge_mirna" not in (data := study_data(fit)):
         raise NothingToPlotError("This fit does not hold its miRNAs' candidates.")
     known = data["mirna"].to_index()
     names = leading_mirnas(mirna_table(fit)) if mirnas is None else as_list(mirnas)
@@ -82,7 +80,7 @@ def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> F
 
 
 def leading_mirnas(table: pd.DataFrame) -> list[str]:
-    return table["mirna"].head(_LEADING).tolist()
+    return distinct(table)["mirna"].head(_LEADING).tolist()
 
 
 def cumulative(axes: Axes, values: np.ndarray, **line: Any) -> None:
@@ -96,21 +94,21 @@ def cumulative(axes: Axes, values: np.ndarray, **line: Any) -> None:
 def _change(fit: xr.DataTree, mirna: str) -> str:
     """Which way the miRNA went in a designed experiment, since its targets should go the other."""
     way = dict(Experiment.of(fit).perturbed).get(mirna)
-    if "mirna_log_fold_change" in fit["constant_data"]:
-        way = "up" if fit["constant_data"]["mirna_log_fold_change"].sel(mirna=mirna) > 0 else "down"
+    if "mirna_log_fold_change" in (data := study_data(fit)):
+        way = "up" if data["mirna_log_fold_change"].sel(mirna=mirna) > 0 else "down"
     return f"{way}; " if way else ""
 
 
 def _shifts(fit: xr.DataTree) -> Callable[[int, np.ndarray], _Shift]:
     """From a miRNA and its edges to their shift, by the most direct measure that the fit holds."""
-    data = group_of(fit)
+    data = study_data(fit)
     gene = data["edge_gene"].to_numpy()
     if "background_log_fold_change" in data:
         changes, background = (data[f"{whose}_log_fold_change"].to_numpy() for whose in ("gene", "background"))
         return lambda _, own: _Shift(changes[gene[own]], background, "log fold change of the gene", "all genes")
-    if judges_pairs_alone(fit):
-        u, null = data["association"].to_numpy(), data["null_scale"].item() * stdtrit(data["null_df"].item(), _LEVELS)
-        return lambda _, own: _Shift(u[own], null, "association with the miRNA (sds)", "background")
+    if "null_association" in data:
+        u, null = data["association"].to_numpy(), data["null_association"].to_numpy()
+        return lambda _, own: _Shift(u[own], null, "association with the miRNA's activity (sds)", "background")
     tables = [profiles(fit, name).to_numpy() for name in ("mrna_expression", "mirna_expression")]
     if not all(table.size for table in tables):
         raise NothingToPlotError("This fit holds no expression values.")

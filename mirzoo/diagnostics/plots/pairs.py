@@ -20,7 +20,8 @@ from mirzoo.diagnostics.plots.style import (
     new_figure,
     tidy,
 )
-from mirzoo.diagnostics.tables.calls import best, called
+from mirzoo.diagnostics.tables.calls import best, called, distinct
+from mirzoo.diagnostics.tables.contents import study_data
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL
 from mirzoo.diagnostics.tables.profiles import (
@@ -51,8 +52,9 @@ def plot_pair(fit: xr.DataTree, mirna: str, gene: str) -> Figure:
     figure = new_figure(3.3 * len(views), 3.2)
     for axes, (title, (x, y)) in zip(figure.subplots(1, len(views), squeeze=False)[0], views.items(), strict=True):
         units = "log scale" if title == "Raw" else "residual"
+        mirna_units = "inferred activity" if study_data(fit).attrs.get("inferred") else units
         correlation = _scatter(axes, x, y, sample_groups(fit))
-        labels = {"xlabel": f"{name_label(mirna)} ({units})", "ylabel": f"{name_label(gene)} ({units})"}
+        labels = {"xlabel": f"{name_label(mirna)} ({mirna_units})", "ylabel": f"{name_label(gene)} ({units})"}
         tidy(axes, title=f"{title}: r = {correlation:.2f}".replace("-", "−"), **labels)
     return figure
 
@@ -85,10 +87,10 @@ def plot_network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int = 50) -> Fi
 
     If nothing is called, it shows the best-ranked pairs, dashed.
     """
-    ranked = edges(fit)
+    ranked = distinct(edges(fit))
     calls = called(ranked, fdr)
     shown = best(calls, top) if len(calls) else best(ranked, top).head(_UNCALLED_SHOWN)
-    source, regulators = pd.factorize(shown["mirna"])
+    source, regulators = pd.factorize(shown.get("family", shown["mirna"]))
     target, genes = pd.factorize(target_names(shown))
     regulator_y, gene_x, gene_y = _layout(source, target)
     palette = np.array(COLOURS if len(calls) else [GREY])

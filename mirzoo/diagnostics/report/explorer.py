@@ -13,7 +13,9 @@ from mirzoo.data.experiment import Experiment
 from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.findings.wording import counted
 from mirzoo.diagnostics.report.cards import heading, is_number, is_rate
+from mirzoo.diagnostics.tables.calls import called
 from mirzoo.diagnostics.tables.columns import meanings
+from mirzoo.diagnostics.tables.contents import study_data
 from mirzoo.diagnostics.tables.profiles import (
     adjusted,
     profiles,
@@ -58,7 +60,7 @@ def of(results: Results) -> Explorer:
     payload = {
         "noun": results.noun,
         "rows": len(shown),
-        "calls": min(len(results.calls), len(shown)),
+        "calls": len(called(shown)),
         "hasCalls": "q_value" in shown,
         "columns": [_column(str(name), column) | {"main": name in main} for name, column in shown.items()],
         "values": values,
@@ -125,6 +127,8 @@ def _caption(fit: xr.DataTree, is_adjusted: bool) -> str:
     experiment, caption = Experiment.of(fit), "Each point is a sample, on the log scale. "
     if experiment.contrast:
         caption += f"Triangles are {experiment.contrast.treated}, and circles {experiment.contrast.control}. "
+    if study_data(fit).attrs.get("inferred"):
+        caption += "The miRNA was not measured: its axis is its family's inferred activity. "
     if experiment.perturbed:
         caption += "The miRNA was not measured: it is 0 in the controls, and ±1 where it was perturbed. "
     return caption + ("Adjusted is what covariates and hidden factors leave." if is_adjusted else why_not_adjusted(fit))

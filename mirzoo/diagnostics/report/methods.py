@@ -8,7 +8,7 @@ from mirzoo.data.experiment import Experiment
 from mirzoo.diagnostics.findings.genes import was_shuffled
 from mirzoo.diagnostics.findings.results import Results
 from mirzoo.diagnostics.findings.wording import as_arguments, counted, listed
-from mirzoo.diagnostics.tables.calls import LEVEL
+from mirzoo.diagnostics.tables.calls import LEVEL, distinct
 from mirzoo.diagnostics.tables.contents import recorded
 from mirzoo.diagnostics.tables.controls import control_table
 
@@ -33,7 +33,8 @@ def sentences(results: Results) -> Iterator[str]:
     run, about, ranking, data = results.fit.attrs, recorded(results.fit, "about", {}), results.ranking, results.data
     what = counted(ranking["gene"].nunique(), "gene")
     if results.has_pairs:
-        what = f"{counted(len(ranking), 'candidate pair')} of {counted(len(results.mirnas), 'miRNA')} and {what}"
+        regulators = results.regulators(len(distinct(results.mirnas)))
+        what = f"{counted(len(results.distinct_pairs), 'candidate pair')} of {regulators} and {what}"
     if samples := data.sizes.get("sample"):
         what += f" in {counted(samples, 'sample')}"
     kind = "method" if run["engine"] == "method" else "model"
@@ -50,6 +51,7 @@ def sentences(results: Results) -> Iterator[str]:
         yield f"Prediction scores came from {listed(data['source'].to_numpy())}."
     if adjusted := _adjusted_for(results):
         yield f"Expression was adjusted for {listed(adjusted)}."
+    yield from recorded(results.fit, "method", [])
     yield from _inference(results)
     if not (results.has_controls if results.has_pairs else was_shuffled(results.fit)):
         yield "No negative controls were run."
@@ -68,10 +70,7 @@ def sentences(results: Results) -> Iterator[str]:
 
 def _adjusted_for(results: Results) -> list[str]:
     terms = [covariates] if (covariates := results.fit.attrs.get("covariates")) else []
-    terms += ["the pairs"] * bool(Experiment.of(results.fit).paired_by)
-    if "components" in results.data and (components := int(results.data["components"])):
-        terms.append(counted(components, "hidden factor"))
-    return terms
+    return terms + ["the pairs"] * bool(Experiment.of(results.fit).paired_by)
 
 
 def _inference(results: Results) -> Iterator[str]:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from mirzoo.data.trouble import CHECK
 from mirzoo.diagnostics.findings import genes as gene_summary
+from mirzoo.diagnostics.findings.design import has_background
 from mirzoo.diagnostics.findings.design import remarks as design_remarks
 from mirzoo.diagnostics.findings.results import Results
-from mirzoo.diagnostics.findings.summary import why_no_calls
+from mirzoo.diagnostics.findings.summary import what_active_means, why_no_calls
 from mirzoo.diagnostics.findings.verdict import Problem
 from mirzoo.diagnostics.findings.wording import counted
 from mirzoo.diagnostics.report import cards
-from mirzoo.diagnostics.tables.calls import LEVEL, called
+from mirzoo.diagnostics.tables.calls import LEVEL, called, distinct
 from mirzoo.diagnostics.tables.contents import recorded
 from mirzoo.diagnostics.tables.controls import FAILED, judged_controls
 from mirzoo.diagnostics.tables.profiles import target_names
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
 _SHOWN = 8
 
@@ -40,6 +41,7 @@ class Leaders(NamedTuple):
     caption: str
     table: cards.Table
     action: Literal["search", "open"]
+    rows: Sequence[int] = ()  # where each row is in the full table, if it opens
 
 
 class Opening(NamedTuple):
@@ -76,7 +78,10 @@ def _study(results: Results) -> list[str]:
     facts = [f"model {name}"] * bool(name) + [counted(samples, "sample")] * bool(samples)
     facts.append(counted(ranking["gene"].nunique(), "gene"))
     if results.has_pairs:
-        facts += [counted(len(results.mirnas), "miRNA"), counted(len(ranking), "candidate pair")]
+        facts += [
+            results.regulators(len(distinct(results.mirnas))),
+            counted(len(results.distinct_pairs), "candidate pair"),
+        ]
     return facts
 
 
@@ -97,9 +102,9 @@ def _warning(results: Results) -> tuple[str, str] | None:
 def _headline(results: Results) -> str:
     calls = len(results.calls)
     if not results.has_controls:
-        return f"A ranking of {counted(len(results.ranking), 'pair')}, not checked by controls"
-    active = len(called(results.mirnas))
-    mirnas = f"{active:,} miRNA{' is' if active == 1 else 's are'} active"
+        return f"A ranking of {counted(len(results.distinct_pairs), 'pair')}, not checked by controls"
+    active = len(results.active)
+    mirnas = f"{results.regulators(active)} {'is' if active == 1 else 'are'} active"
     if not calls:
         return f"{mirnas}, but no single pair can be called" if active else "No pair can be called from these data"
     pairs = f"{calls:,} miRNA–gene pair{' is' if calls == 1 else 's are'} called"
@@ -164,7 +169,7 @@ def _calls(results: Results) -> Check:
     if calls.empty:
         best = results.ranking["q_value"].min()
         return Check(question, "plain", f"None at {LEVEL}", f"The best pair has q = {best:.2g}.", "table")
-    ends = f"{counted(calls['mirna'].nunique(), 'miRNA')} and {counted(calls['gene'].nunique(), 'gene')}"
+    ends = f"{results.regulators(calls[results.regulator].nunique())} and {counted(calls['gene'].nunique(), 'gene')}"
     return Check(question, "plain", f"{len(calls):,} at {LEVEL}", f"{ends}. About one in ten may be false.", "table")
 
 
@@ -178,30 +183,35 @@ def _remarks(results: Results) -> list[str]:
 
 
 def _mirnas(results: Results) -> Leaders:
-    active = called(results.mirnas)
+    active, everyone = results.active, distinct(results.mirnas)
+    noun = "miRNA families" if results.regulator == "family" else "miRNAs"
     if len(active):
-        title = "Active miRNAs"
-        caption = f"{len(active):,} of {len(results.mirnas):,} at {LEVEL}. As they rise, their candidates tend to fall."
+        title, caption = (
+            f"Active {noun}",
+            f"{len(active):,} of {len(everyone):,} at {LEVEL}. {what_active_means(results)}",
+        )
     else:
-        title = "Leading miRNAs"
-        none = "None is active" if judges_pairs_alone(results.fit) else "None stands out from the others"
+        title = f"Leading {noun}"
+        none = "None is active" if has_background(results.fit) else "None stands out from the others"
         caption = f"{none} at {LEVEL}." if results.has_controls else "Without controls, none is called active."
         caption += " These lean most toward repression."
-    table = active if len(active) else results.mirnas
-    columns = ["mirna", "q_value" if "q_value" in table else "score", "called_targets", "best_targets"]
+    table = active if len(active) else everyone
+    columns = [results.regulator, "q_value" if "q_value" in table else "score", "called_targets", "best_targets"]
     table = table.filter(columns).rename(columns={"called_targets": "calls"})
     return Leaders(title, caption, cards.table(table.head(_SHOWN)), "search")
 
 
 def _pairs(results: Results) -> Leaders:
     calls = results.calls
-    table: pd.DataFrame = (calls if len(calls) else results.ranking).head(_SHOWN)
+    table: pd.DataFrame = (calls if len(calls) else results.distinct_pairs).head(_SHOWN)
     strength = "probability" if "probability" in table else "score"
-    table = table.assign(gene=target_names(table)).filter(["mirna", "gene", strength, "q_value", "effect"])
+    table = table.assign(gene=target_names(table)).filter([results.regulator, "gene", strength, "q_value", "effect"])
     shown = cards.table(table.dropna(axis=1, how="all"))
     if len(calls):
-        return Leaders("Top pairs", "The best calls. Choose one to see its data.", shown, "open")
-    return Leaders("Best-ranked pairs", "Where to look first. These are not findings.", shown, "open")
+        return Leaders("Top pairs", "The best calls. Choose one to see its data.", shown, "open", table.index.tolist())
+    return Leaders(
+        "Best-ranked pairs", "Where to look first. These are not findings.", shown, "open", table.index.tolist()
+    )
 
 
 def _gene_headline(results: Results) -> str:
@@ -227,4 +237,4 @@ def _gene_checks(results: Results) -> list[Check]:
 def _genes(results: Results) -> Leaders:
     table = results.ranking.head(_SHOWN).filter(["gene", "probability", "label", "lowest_change", "lowest_at"])
     caption = "The likeliest direct targets. Choose one to see its curve."
-    return Leaders("Top genes", caption, cards.table(table.dropna(axis=1, how="all")), "open")
+    return Leaders("Top genes", caption, cards.table(table.dropna(axis=1, how="all")), "open", table.index.tolist())

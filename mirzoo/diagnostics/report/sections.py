@@ -25,7 +25,6 @@ from mirzoo.diagnostics.report.cards import Card, cards
 from mirzoo.diagnostics.tables.calls import called
 from mirzoo.diagnostics.tables.contents import group_of
 from mirzoo.diagnostics.tables.controls import judged_controls
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 from mirzoo.diagnostics.tables.sensitivity import surviving_calls
 from mirzoo.inference.convergence import LEAST_ESS, MOST_R_HAT
 
@@ -75,7 +74,8 @@ def _evidence(results: Results) -> Iterator[list[Card]]:
         )
         yield _panel("Calls against the FDR threshold", caption, plot_calls, fit)
         caption = "What share of the list is false, by each estimate. The list is called as far as q stays under 10%."
-        caption += " Mirrored counts the pairs that would pass with the opposite sign." * judges_pairs_alone(fit)
+        if results.has_controls and "mirrored" in fit["controls"]["estimate"]:
+            caption += " Mirrored counts the false pairs that would pass with the opposite sign."
         yield _panel("Where the q-values come from", caption, plot_controls, fit)
         if results.has_controls:
             caption = (

@@ -15,6 +15,11 @@ def called(table: pd.DataFrame, fdr: float = CALL_LEVEL) -> pd.DataFrame:
     return table[table["q_value"] <= fdr] if "q_value" in table else table.iloc[:0]
 
 
+def distinct(table: pd.DataFrame) -> pd.DataFrame:
+    """The best row of each family, or of each family and gene. Counts are of these."""
+    return table.drop_duplicates(table.columns.intersection(["family", "gene"])) if "family" in table else table
+
+
 def best(table: pd.DataFrame, top: int) -> pd.DataFrame:
     """The first rows of a ranked table."""
     require_count("top", top)

@@ -15,6 +15,7 @@ _MEANINGS = {
     "mcse": "Monte Carlo error of the probability.",
     "correlation": "Plain Pearson correlation, with nothing adjusted for.",
     "pair_probability": "The probability before the gene's other, co-expressed miRNAs are weighed.",
+    "family": "The seed family. Its members share their evidence, and count as one pair with each gene.",
     "target_kind": "Whether the miRNA acts on the gene's mRNA or on its protein.",
     "probability_negative": "The probability that the effect is negative, not that the pair is real.",
     "association": "The pair's slope in standard errors, given the gene's other regulators. Negative fits repression.",

@@ -26,6 +26,15 @@ def group_of(fit: xr.DataTree, name: str = "constant_data") -> xr.Dataset:
     return fit[name].to_dataset() if name in fit.children else xr.Dataset()
 
 
+def study_data(fit: xr.DataTree) -> xr.Dataset:
+    """The fit's data, for the rows of its `edges`. If the model has families, those are their members'."""
+    data = group_of(fit)
+    if "members" not in fit.children:
+        return data
+    members = group_of(fit, "members")
+    return data.drop_dims(["edge", "mirna"]).assign(members.variables).assign_attrs(members.attrs)
+
+
 def recorded(fit: xr.DataTree, name: str, otherwise: Any) -> Any:
     """An attribute that is stored as JSON."""
     return json.loads(fit.attrs[name]) if name in fit.attrs else otherwise
@@ -53,7 +62,7 @@ def posterior_mean(fit: xr.DataTree, name: str) -> np.ndarray | None:
 
 def change_columns(fit: xr.DataTree, by: str) -> pd.DataFrame:
     """The fold changes and abundances that the fit holds for each `"gene"` or `"mirna"`; no columns for a cohort."""
-    data = group_of(fit)
+    data = study_data(fit)
     names = [name for name in (f"{by}_log_fold_change", f"{by}_abundance") if name in data]
     return pd.DataFrame({name: data[name].to_series() for name in names})
 

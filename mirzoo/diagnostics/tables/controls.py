@@ -10,7 +10,7 @@ from mirzoo.errors import InputError
 READINGS = {
     "negated": "miRNA values turned upside down; calls are co-expression",
     "shuffled": "miRNA samples permuted; calls are chance",
-    "dealt": "fold changes dealt out again among similar genes; calls are chance",
+    "dealt": "genes' values dealt out again among similar genes; calls are chance",
     "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
 }
 FAILED = "failed"

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit
 
 from mirzoo.diagnostics.tables.contents import change_columns, require_fit
-from mirzoo.diagnostics.tables.fdr import bayes_fdr, q_values
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone, resolved_scores
+from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, bayes_fdr, q_values
 from mirzoo.errors import InputError
 
 _COLUMNS = (
@@ -30,7 +29,9 @@ _COLUMNS = (
     "log_bayes_factor",
     "mcse",
     "correlation",
+    "pair_probability",
 )
+_FOR_Q_VALUES = ["mirrored_score", "mirrored_probability", "is_counted", "least_q_value"]
 
 
 def require_pairs(fit: xr.DataTree) -> None:
@@ -42,8 +43,8 @@ def require_pairs(fit: xr.DataTree) -> None:
 def edges(fit: xr.DataTree) -> pd.DataFrame:
     """One row a candidate pair, best first.
 
-    `q_value` is the false discovery rate to quote, and is there once controls have run. Where the model judges each
-    pair alone, `pair_probability` is that judgement, and `probability` and `score` also weigh the gene's other miRNAs.
+    `q_value` is the false discovery rate to quote, and is there once controls have run. If there is a `family`, its
+    members share their evidence, and error rates are of family–gene pairs.
     """
     require_pairs(fit)
     group = fit["edges"].to_dataset()
@@ -53,17 +54,11 @@ def edges(fit: xr.DataTree) -> pd.DataFrame:
             table = table.join(fit["later"][name].to_pandas().T.add_prefix(f"{name}_at_"))
     for by in ("gene", "mirna"):
         table = table.assign(**{name: table[by].map(column) for name, column in change_columns(fit, by).items()})
-    if judges_pairs_alone(fit):
-        resolved, alone = resolved_scores(fit)
-        table["pair_probability"] = table["probability"]
-        table["probability"] = table["probability"].where(resolved == alone, expit(resolved))
-        table["score"] = resolved
-    table = table.drop(columns=["edge", "mirrored_score"], errors="ignore")
-    table = table.sort_values("score", ascending=False, kind="stable")
+    table = table.drop(columns="edge", errors="ignore").sort_values("score", ascending=False, kind="stable")
 
     estimates = []
     if "probability" in table:
-        table["bayes_fdr"] = bayes_fdr(table["probability"].to_numpy())
+        table["bayes_fdr"] = bayes_fdr(table["probability"].to_numpy(), table.get("is_counted"))
         estimates.append(table["bayes_fdr"].to_numpy())
     if "controls" in fit.children:
         control_fdr = fit["controls"]["fdr"].to_numpy()
@@ -73,5 +68,18 @@ def edges(fit: xr.DataTree) -> pd.DataFrame:
                 "Run them with the fit's own model and study, or use `analyze`, which does both."
             )
         table["q_value"] = q_values(*estimates, *control_fdr)
+        if "least_q_value" in table:
+            table["q_value"] = table["q_value"].clip(table["least_q_value"].cummax())
     standard = [name for name in _COLUMNS if name in table]
-    return table[standard + [name for name in table if name not in standard]].reset_index(drop=True)
+    others = [name for name in table if name not in [*standard, *_FOR_Q_VALUES]]
+    return table[standard + others].reset_index(drop=True)
+
+
+def own_calls(fit: xr.DataTree) -> int:
+    """How many pairs are within the model's own false discovery rate, before any control."""
+    names = [name for name in ("score", "probability", "is_counted", "least_q_value") if name in fit["edges"]]
+    rows = pd.DataFrame({name: fit["edges"][name].to_numpy() for name in names})
+    rows = rows.sort_values("score", ascending=False, kind="stable")
+    if "is_counted" in rows:
+        rows = rows[(rows["least_q_value"].cummax() <= CALL_LEVEL) & (rows["is_counted"] > 0)]
+    return int(np.count_nonzero(bayes_fdr(rows["probability"].to_numpy()) <= CALL_LEVEL))

@@ -7,9 +7,10 @@ import numpy as np
 CALL_LEVEL = 0.1
 
 
-def bayes_fdr(probability: np.ndarray) -> np.ndarray:
-    """The expected share of false entries in a list, best first, down to each row."""
-    return np.cumsum(1 - probability) / np.arange(1, len(probability) + 1)
+def bayes_fdr(probability: np.ndarray, is_counted: np.ndarray | None = None) -> np.ndarray:
+    """The expected share of false entries in a list, best first, down to each row. Some rows may repeat others."""
+    counts = np.ones(len(probability)) if is_counted is None else is_counted
+    return np.cumsum((1 - probability) * counts) / np.cumsum(counts)
 
 
 def q_values(*estimates: np.ndarray) -> np.ndarray:

@@ -8,10 +8,9 @@ import xarray as xr
 from scipy.special import expit, logit, ndtri
 from scipy.stats import rankdata
 
-from mirzoo.diagnostics.tables.contents import change_columns, posterior_mean
+from mirzoo.diagnostics.tables.contents import change_columns, group_of, posterior_mean
 from mirzoo.diagnostics.tables.edges import edges
 from mirzoo.diagnostics.tables.fdr import CALL_LEVEL, count_at_least, q_values
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
 
 _SHUFFLES_OF_PRIOR = 8  # how many shuffles the other miRNAs' spread is worth
 
@@ -19,10 +18,10 @@ _SHUFFLES_OF_PRIOR = 8  # how many shuffles the other miRNAs' spread is worth
 def mirnas(fit: xr.DataTree) -> pd.DataFrame:
     """One row a miRNA, most active first.
 
-    `score` says how far the miRNA's candidates, taken together, lean toward repression. Targets move together, so
-    only shuffles can say how large a score chance gives: once controls have run, `score` is in the shuffles' standard
-    deviations and there is a `q_value`. `expected_targets` sums the pairs' probabilities, `called_targets` counts
-    those at q ≤ 0.1, and `activity` is the model's variable of that name.
+    `score` says how far the miRNA's candidates, taken together, lean toward repression. Once controls have run there is
+    a `q_value`. `expected_targets` sums the pairs' probabilities, `called_targets` counts those at q ≤ 0.1, and
+    `activity` is the model's variable of that name. If there is a `family`, its members share their evidence, and
+    `share` is each one's part of its expression.
     """
     return mirna_table(fit, edges(fit))
 
@@ -34,36 +33,37 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     if "probability" in pairs and fit["edges"].attrs.get("two_sided"):
         pairs["probability"] = expit(pairs["score"])  # of repression
     by_mirna = pairs.groupby("mirna")
-    table = _calibrated(fit) if "controls" in fit.children else lean(fit).to_frame("score")
+    if "mirnas" in fit.children:  # the model has judged them itself
+        judged = fit["mirnas"].to_dataset().to_dataframe()
+        table = judged.filter(["score", *["q_value"] * ("controls" in fit.children)])
+    else:
+        judged = table = _calibrated(fit) if "controls" in fit.children else lean(fit).to_frame("score")
     table = table.assign(**change_columns(fit, "mirna"))
     table["candidates"] = by_mirna.size()
     if "probability" in pairs:
         table["expected_targets"] = by_mirna["probability"].sum()
     if "q_value" in pairs:
         table["called_targets"] = (pairs["q_value"] <= CALL_LEVEL).groupby(pairs["mirna"]).sum()
-    activity = posterior_mean(fit, "activity")
-    if activity is not None and activity.shape == (len(table),) and "mirna" in fit["constant_data"].coords:
-        table["activity"] = pd.Series(activity, fit["constant_data"]["mirna"].to_numpy())
+    activity, regulators = posterior_mean(fit, "activity"), group_of(fit).indexes.get("mirna", ())
+    if activity is not None and activity.shape == (len(regulators),):
+        table["activity"] = pd.Series(activity, regulators)[judged.get("family", table.index)].to_numpy()
     table["best_targets"] = by_mirna.head(3).groupby("mirna")["gene"].agg(", ".join)
-    return table.sort_values("score", ascending=False, kind="stable").rename_axis("mirna").reset_index()
+    table = table.join(judged.filter(["family", "share"]))
+    order = table.columns.intersection(["score", "share"]).tolist()
+    return table.sort_values(order, ascending=False, kind="stable").rename_axis("mirna").reset_index()
 
 
 def lean(fit: xr.DataTree) -> pd.Series:
-    """Each miRNA's weighted sum of its pairs' evidence: standard normal if they were unrelated and independent."""
+    """Each miRNA's sum of its pairs' evidence: standard normal if they were unrelated and independent."""
     pairs = fit["edges"]
-    weight = np.ones(pairs.sizes["edge"])
-    if judges_pairs_alone(fit):
-        evidence = -fit["constant_data"]["association"].to_numpy().clip(-4, 4)  # no single pair makes a miRNA active
-        weight = pairs["prior_probability"].to_numpy().clip(1e-12)
-    else:
-        ranked = pairs["log_bayes_factor" if "log_bayes_factor" in pairs else "score"].to_numpy()
-        if "log_bayes_factor" in pairs and pairs.attrs.get("two_sided"):  # it would count activation too
-            ranked = pairs["score"].to_numpy() - logit(pairs["prior_probability"].to_numpy().clip(1e-12, 1 - 1e-12))
-        if "association" in pairs:  # with one effect a miRNA, a Bayes factor says more about that than about the pair
-            ranked = -pairs["association"].to_numpy()
-        evidence = np.nan_to_num(ndtri(rankdata(ranked, nan_policy="omit") / (len(ranked) + 1)))
+    ranked = pairs["log_bayes_factor" if "log_bayes_factor" in pairs else "score"].to_numpy()
+    if "log_bayes_factor" in pairs and pairs.attrs.get("two_sided"):  # it would count activation too
+        ranked = pairs["score"].to_numpy() - logit(pairs["prior_probability"].to_numpy().clip(1e-12, 1 - 1e-12))
+    if "association" in pairs:  # with one effect a miRNA, a Bayes factor says more about that than about the pair
+        ranked = -pairs["association"].to_numpy()
+    evidence = np.nan_to_num(ndtri(rankdata(ranked, nan_policy="omit") / (len(ranked) + 1)))
     mirna, names = pd.factorize(pairs["mirna"].to_numpy())
-    return pd.Series(np.bincount(mirna, weight * evidence) / np.sqrt(np.bincount(mirna, weight**2)), names)
+    return pd.Series(np.bincount(mirna, evidence) / np.sqrt(np.bincount(mirna)), names)
 
 
 def _calibrated(fit: xr.DataTree) -> pd.DataFrame:

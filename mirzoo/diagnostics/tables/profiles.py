@@ -1,12 +1,13 @@
 """The two ends of each pair, and their values in the samples, raw and adjusted."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.linalg import orth
 
-from mirzoo.diagnostics.tables.contents import group_of
-from mirzoo.diagnostics.tables.rivals import judges_pairs_alone
+from mirzoo.diagnostics.tables.contents import study_data
 
 
 def target_names(pairs: pd.DataFrame) -> pd.Series:
@@ -17,7 +18,7 @@ def target_names(pairs: pd.DataFrame) -> pd.Series:
 
 def profiles(fit: xr.DataTree, name: str) -> pd.DataFrame:
     """Data such as `mirna_expression` as a table of names × samples. It is empty if the fit holds no such values."""
-    if (values := group_of(fit).get(name)) is None or not values.size:
+    if (values := study_data(fit).get(name)) is None or not values.size:
         return pd.DataFrame()
     return pd.DataFrame(values.to_numpy(), *(values[dim].to_numpy().astype(str) for dim in values.dims), copy=False)
 
@@ -34,29 +35,39 @@ def target_profiles(fit: xr.DataTree) -> pd.DataFrame:
     return pd.concat([genes, pd.DataFrame(values, names, genes.columns)])
 
 
-def removed_directions(fit: xr.DataTree) -> np.ndarray | None:
-    """Orthonormal columns, samples × directions, that the model adjusted for besides the mean, if it records any."""
-    if "covariates" not in fit["constant_data"].data_vars:
+class Adjustment(NamedTuple):
+    directions: np.ndarray  # orthonormal columns, samples × directions
+    weights: np.ndarray  # the part of each that is taken away
+
+
+def removed_directions(fit: xr.DataTree) -> Adjustment | None:
+    """What the model adjusted for besides the mean, if it records anything."""
+    if "covariates" not in (data := study_data(fit)).data_vars:
         return None
-    directions = fit["constant_data"]["covariates"].transpose("sample", ...).to_numpy().astype(float)
+    directions = data["covariates"].transpose("sample", ...).to_numpy().astype(float)
     centred = directions - directions.mean(axis=0)
-    centred = centred[:, np.linalg.norm(centred, axis=0) > 1e-6 * np.linalg.norm(directions, axis=0)]
-    return orth(centred, rcond=1e-6) if centred.size else None
+    is_more_than_mean = np.linalg.norm(centred, axis=0) > 1e-6 * np.linalg.norm(directions, axis=0)
+    if not is_more_than_mean.any():
+        return None
+    if "covariate_weight" in data:
+        return Adjustment(directions, data["covariate_weight"].to_numpy())
+    directions = orth(centred[:, is_more_than_mean], rcond=1e-6)
+    return Adjustment(directions, np.ones(directions.shape[1]))
 
 
 def why_not_adjusted(fit: xr.DataTree) -> str:
     """For a fit without `removed_directions`."""
-    data = fit["constant_data"]
-    has_factors = judges_pairs_alone(fit) and (data["components"].item() or data["has_module"].any())
-    if fit.attrs.get("covariates") or has_factors:
+    if fit.attrs.get("covariates") or fit.attrs.get("has_hidden_factors"):
         return "This fit does not record its adjustment, so only the raw values are shown."
     return "Nothing but the mean was adjusted for, so only the raw values are shown."
 
 
-def adjusted(values: np.ndarray, directions: np.ndarray | None) -> np.ndarray:
-    """Rows less their mean and these directions. A missing value stays missing, and counts as the mean."""
+def adjusted(values: np.ndarray, adjustment: Adjustment | None) -> np.ndarray:
+    """Rows less their mean and the adjustment. A missing value stays missing, and counts as the mean."""
     centred = values - np.nanmean(values, axis=-1, keepdims=True)
-    return centred if directions is None else centred - np.nan_to_num(centred) @ directions @ directions.T
+    if adjustment is None:
+        return centred
+    return centred - np.nan_to_num(centred) @ adjustment.directions * adjustment.weights @ adjustment.directions.T
 
 
 def sample_groups(fit: xr.DataTree) -> np.ndarray | None:

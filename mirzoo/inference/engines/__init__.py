@@ -6,6 +6,7 @@ from mirzoo.errors import InputError, UnsupportedModelError
 from mirzoo.inference.engines.add_delete_swap import AddDeleteSwap
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.engines.blackjax import Blackjax
+from mirzoo.inference.engines.mixture import MixtureGibbs, MixtureMode
 from mirzoo.inference.engines.mode import Mode
 from mirzoo.inference.engines.network import NetworkGibbs
 from mirzoo.inference.engines.nuts import Nuts, SumOut
@@ -15,9 +16,10 @@ from mirzoo.inference.engines.sweep import Sweep
 from mirzoo.inference.engines.walks import WalkGibbs, WalkMeanField
 from mirzoo.inference.graph.model_graph import ModelGraph
 
-DERIVED: tuple[type[Engine], ...] = (NetworkGibbs, WalkGibbs, SharedEffectsGibbs)  # each for one family of models
+# Each of these is for one family of models.
+DERIVED: tuple[type[Engine], ...] = (NetworkGibbs, WalkGibbs, SharedEffectsGibbs, MixtureGibbs)
 AUTOMATIC: tuple[type[Engine], ...] = (*DERIVED, Sweep, SumOut, AddDeleteSwap, Nuts)
-ON_REQUEST: tuple[type[Engine], ...] = (WalkMeanField, Blackjax, Mode, Stock, SharedEffectsVariational)
+ON_REQUEST: tuple[type[Engine], ...] = (WalkMeanField, Blackjax, MixtureMode, Mode, Stock, SharedEffectsVariational)
 NAMES = list(dict.fromkeys(engine.name for engine in AUTOMATIC + ON_REQUEST))
 
 

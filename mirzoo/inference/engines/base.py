@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -22,6 +22,15 @@ class Draw:
     stats: dict[str, float] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # added to the edge table, or put in place of its own
     prior_odds: np.ndarray | None = None  # where the engine has them at hand
+
+
+class Rivalries(NamedTuple):
+    """The edges that share their gene with an edge of a similar regressor."""
+
+    edges: np.ndarray  # ascending
+    active: np.ndarray  # edge × draw, packed eight draws to a byte
+    n_draws: int
+    alike: np.ndarray  # miRNA × miRNA: whether their regressors are similar
 
 
 class Sampler(ABC):
@@ -68,6 +77,10 @@ class Engine(ABC):
     def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
         """Groups of its own to add to the fit, given the samplers of the chains that have draws."""
         return {}
+
+    def rivalries(self, samplers: Sequence[Sampler]) -> Rivalries | None:
+        """For an engine that follows them: which edges vie for a gene, and their joint draws."""
+        return None
 
     @abstractmethod
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler: ...

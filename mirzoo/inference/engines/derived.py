@@ -46,11 +46,15 @@ def require_same_density(
         raise UnsupportedModelError(f"at a trial point the model's density is not that of {form}")
 
 
-def read_regressors(graph: ModelGraph, mean_given: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def read_regressors(
+    graph: ModelGraph, mean_given: Callable[[np.ndarray], np.ndarray], row: np.ndarray | None = None
+) -> np.ndarray:
     """miRNA × sample: what switching on one of a miRNA's edges adds to its gene's mean, so that any edit is seen.
 
-    `mean_given` takes the indicators, and gives the gene × sample mean.
+    `mean_given` takes the indicators, and gives the gene × sample mean. `row` numbers each edge's regressor, if a miRNA
+    has several.
     """
+    row = graph.edge_mirna if row is None else row
 
     def mean_with(edges: np.ndarray) -> np.ndarray:
         active = np.zeros_like(graph.example[graph.require_indicator()])
@@ -58,11 +62,11 @@ def read_regressors(graph: ModelGraph, mean_given: Callable[[np.ndarray], np.nda
         return mean_given(active)
 
     baseline = mean_with(np.array([], int))
-    regressors = np.zeros((graph.edge_mirna.max() + 1, baseline.shape[1]))
+    regressors = np.zeros((row.max() + 1, baseline.shape[1]))
     shuffled = np.random.default_rng(0).permutation(graph.n_edges)
-    waiting = shuffled[np.unique(graph.edge_mirna[shuffled], return_index=True)[1]]
+    waiting = shuffled[np.unique(row[shuffled], return_index=True)[1]]
     while len(waiting):
         edges = waiting[np.unique(graph.edge_gene[waiting], return_index=True)[1]]  # no two in one gene
-        regressors[graph.edge_mirna[edges]] = (mean_with(edges) - baseline)[graph.edge_gene[edges]]
+        regressors[row[edges]] = (mean_with(edges) - baseline)[graph.edge_gene[edges]]
         waiting = np.setdiff1d(waiting, edges)
     return regressors

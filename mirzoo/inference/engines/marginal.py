@@ -72,7 +72,8 @@ class Marginal:
             off, on, shift, weights = self._tables
             fixed_evidence = not self.graph.structure.variables_in(off, on) and off.broadcastable[0]
             if fixed_evidence and weights.broadcastable[1] and not plain:
-                terms[_SUMMED] = mixture_density(self.graph, off[0], weights[:, 0], on) + shift.sum()
+                log_odds = self.graph.prior_log_odds()
+                terms[_SUMMED] = mixture_density(self.graph, off[0], weights[:, 0], on, log_odds) + shift.sum()
             else:
                 terms[_SUMMED] = pt.log(pt.add(*self._joint())).sum() + shift.sum()
         return terms

@@ -21,20 +21,26 @@ _NONE = pt.constant(np.zeros(0))
 
 def indicator_density(graph: ModelGraph) -> Variable:
     """The log prior probability of all the indicators."""
-    return _fused(logistic.bernoulli, graph, [], [graph.structure.value[graph.require_indicator()]])
+    return _fused(
+        logistic.bernoulli, graph, graph.prior_log_odds(), [], [graph.structure.value[graph.require_indicator()]]
+    )
 
 
-def mixture_density(graph: ModelGraph, off: Variable, weights: Variable, on: Variable) -> Variable:
-    """Σ log((1 - p) × off + p × weights @ on), where `off` and `on` depend on no free variable."""
-    return _fused(logistic.mixture, graph, [weights], [off.astype("float64"), on.astype("float64")])
+def mixture_density(graph: ModelGraph, off: Variable, weights: Variable, on: Variable, log_odds: Variable) -> Variable:
+    """Σ log((1 - p) × off + p × weights @ on), where p has these log odds, and `off` and `on` are fixed."""
+    return _fused(logistic.mixture, graph, log_odds, [weights], [off.astype("float64"), on.astype("float64")])
 
 
 def _fused(
-    kernel: Callable[..., Any], graph: ModelGraph, varying: Sequence[Variable], given: Sequence[Variable]
+    kernel: Callable[..., Any],
+    graph: ModelGraph,
+    log_odds: Variable,
+    varying: Sequence[Variable],
+    given: Sequence[Variable],
 ) -> Variable:
     """Splits the prior log odds into the kernel's parts. Whatever has none of their forms goes into `rest`."""
     offsets, rest, gather, product = [pt.zeros(1)], [], None, None
-    for term in _summands(rewritten([graph.prior_log_odds()], "canonicalize").outputs[0]):
+    for term in _summands(rewritten([log_odds], "canonicalize").outputs[0]):
         if all(term.broadcastable):
             offsets.append(term)
         elif not gather and term.owner and is_gather(term.owner):

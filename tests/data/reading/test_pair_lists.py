@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mirzoo.data import Study, read_predictions, read_study, read_validated
-from mirzoo.data.associations.background import find_background
+from mirzoo.data.activities.sites import find_sites
 from mirzoo.data.reading.pair_lists import match_validated
 from mirzoo.data.reading.pair_lists.directions import infer_direction
 from mirzoo.errors import InputError
@@ -305,7 +305,7 @@ def test_streaming_keeps_what_the_whole_file_would_give(tmp_path_factory, sites)
     np.testing.assert_array_equal(streamed.pairs.scores, expected.pairs.scores)
     regulators = streamed.other_regulators.add(streamed.predictions["gene"].value_counts(), fill_value=0)
     assert regulators.to_dict() == {gene: whole["mirna"][whole["gene"] == gene].nunique() for gene in MRNA.index}
-    np.testing.assert_allclose(find_background(streamed).gene_weight, find_background(expected).gene_weight)
+    np.testing.assert_array_equal(find_sites(streamed).regulators, find_sites(expected).regulators)
 
 
 def test_validated_pairs_get_the_studys_names_and_a_grade_from_their_method():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.names import GeneIndex, MirnaIndex, as_list, natural_key, respell
+from mirzoo.data.names.mirna_keys import keys_of, without_variant
+from mirzoo.data.names.species import HUMAN, is_host, species_of_genes
 from mirzoo.data.reading.pair_lists.matching import Matched, Matcher, names_at
 from mirzoo.data.reading.pair_lists.scored import ScoredListing
 from mirzoo.data.tables import Source, header_key
@@ -28,6 +31,7 @@ class StudyPredictions(NamedTuple):
     predictions: pd.DataFrame | None
     directions: dict[str, str]
     other_regulators: pd.Series | None
+    seeds: dict[str, str]
 
 
 def match_predictions(
@@ -46,12 +50,9 @@ def match_predictions(
         raise InputError(f"No prediction table has the score column {examples(absent)}. Check its spelling.")
     if not listings:
         check_directions(directions, [])
-        return StudyPredictions(None, {}, None)
+        return StudyPredictions(None, {}, None, {})
     if not mirnas.names:
-        raise InputError(
-            "Predictions need miRNAs to be about. Give a miRNA table (--mirna), or say which miRNA was raised or "
-            "lowered with `perturbed=` (--perturbed)."
-        )
+        mirnas = _listed_mirnas(listings, genes, notes)
 
     matched = [Matcher(listing, genes, mirnas).run() for listing in listings]
     if all(one.rows.empty for one in matched):
@@ -90,7 +91,27 @@ def match_predictions(
         notes.append(
             f"Predictions: {unscored:,} pairs have no score from a source that lists them; they are still candidates"
         )
-    return StudyPredictions(table, {label: directions[label] for label in used}, _other_regulators(matched, genes))
+    seeds = {name: seed for name in mirnas.names if (seed := mirnas.seed_of(name))}
+    return StudyPredictions(
+        table, {label: directions[label] for label in used}, _other_regulators(matched, genes), seeds
+    )
+
+
+def _listed_mirnas(listings: list[ScoredListing], genes: GeneIndex, notes: list[str]) -> MirnaIndex:
+    """For a study that measured none: the miRNAs that the lists name, of one species."""
+    lists = [one.distinct_names(whole=True)[one.mirnas[0]] if one.mirnas else [one.only_mirna] for one in listings]
+    lists = [[without_variant(name.lstrip(">")) for name in names if name] for names in lists]
+    species = MirnaIndex(chain(*lists), None, genes.references).species
+    if genes.references.species is None and (of_genes := species_of_genes(genes.names)):
+        species = of_genes
+    elif species is None and any(is_host(key.prefix) for name in chain(*lists) for key in keys_of(name)):
+        species = HUMAN
+        notes.append("Predictions: there are miRNAs of several species; human is taken unless `species=` is given")
+    index = MirnaIndex([], None, genes.references, species)
+    for names in lists:  # a later list may spell a miRNA differently
+        new = [name for name in names if not index.is_foreign(name) and not index.find(name)]
+        index = MirnaIndex(dict.fromkeys([*index.names, *new]), None, genes.references, species)
+    return index
 
 
 def prediction_files(path: Path) -> list[Path]:

@@ -43,8 +43,8 @@ def regression_in(fit: xr.DataTree) -> Regression | None:
             return None
         later = x * data["at_time"].to_numpy()[1:, None]
         tables += list(later - data["later_centring"].item() * later.mean(axis=2, keepdims=True))
-    if (directions := removed_directions(fit)) is not None:
-        tables = [residuals(table, directions) for table in tables]
+    if (removed := removed_directions(fit)) is not None:
+        tables = [residuals(table, removed.directions) for table in tables]
     return Regression(tables[0], tables[1:], data["edge_gene"].to_numpy(), data["edge_mirna"].to_numpy())
 
 

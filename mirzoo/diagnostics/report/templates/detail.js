@@ -101,7 +101,7 @@ function provenance(row) {
   if (Number.isNaN(prior + final)) return [];
   const alone = columnNamed.has("pair_probability") ? numberAt("pair_probability", row) : final;
   const steps = [["From the predictions", prior, prior], ["With this pair's data", prior, alone]];
-  if (alone - final > 0.001) steps.push(["With rival miRNAs", alone, final]);
+  if (Math.abs(alone - final) > 0.001) steps.push(["With the gene's other miRNAs", alone, final]);
   const part = (kind, share) => html("span", { class: kind, style: `width:${100 * share}%` });
   const bars = steps.flatMap(([name, before, after]) => [
     html("span", {}, name),

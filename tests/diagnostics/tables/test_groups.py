@@ -41,8 +41,10 @@ def test_correlated_mirnas_that_both_act_are_both_kept(fit):
 
 def test_twins_share_their_probability_and_are_reported_as_a_group(fit):
     np.testing.assert_allclose(medians(fit, 30).probability[["twin1", "twin2", "twin3"]], 1 / 3, atol=0.05)
-    groups = mz.groups(fit).set_index("gene").loc[[f"g{i}" for i in range(30, 60)]]
+    groups = mz.groups(fit).set_index("gene").filter([f"g{i}" for i in range(30, 60)], axis=0)
+    assert len(groups) >= 27  # the few sweeps at the mode now and then put one twin above a half
     assert {frozenset(names.split(", ")) for names in groups.mirnas} == {frozenset(["twin1", "twin2", "twin3"])}
     assert groups.probability.min() > 0.9
     assert groups.q_value.max() <= 0.1
     assert "Groups:" in mz.summarize(fit)
+    assert not set(mz.groups(fit).gene) & set(mz.edges(fit).query("q_value <= 0.1").gene)

@@ -1,0 +1,1 @@
+"""What the `robust` model observes: whitened genes, and the activities of the seed families."""

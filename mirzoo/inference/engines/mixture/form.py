@@ -1,0 +1,162 @@
+"""Recognises a model as a regression with a mixture of normals for its slab, and reads the kernel's inputs from it."""
+
+from itertools import permutations
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.basic import Variable
+from pytensor.scalar.basic import Mul
+from pytensor.scalar.math import Sigmoid
+from scipy.special import logsumexp, xlog1py, xlogy
+
+from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines.derived import read_regressors, require_same_density
+from mirzoo.inference.graph.fused import mixture_density
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.graph.unbounded import Unbounded
+from mirzoo.inference.kernels import edges
+from mirzoo.inference.kernels import mixture as kernel
+
+EVIDENCE = "bayes factors"  # the surrogate's input, among the variables of a point
+
+
+def find_slab(graph: ModelGraph) -> str | None:
+    structure = graph.structure
+    on_edges = [name for name in structure.free if graph.is_on(name, "edge")]
+    return next((name for name in on_edges if structure.is_family(name, pm.Mixture)), None)
+
+
+class MixtureForm:
+    """The roles of a model's variables in `gene ~ Normal(Σ active × effect × regressor, sd)`.
+
+    The regressors, the sd and the slab's components are fixed. All other variables are `shared`: they may set the
+    edges' prior probabilities and the components' weights in any way. A miRNA may have a regressor for each `fold`.
+    """
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.graph, structure = graph, graph.structure
+        self.indicator, effect = graph.require_indicator(), find_slab(graph)
+        assert effect is not None
+        self.effect, self.likelihood = effect, self._find_likelihood(effect)
+        self.shared = graph.moving(name for name in structure.free if name not in (self.indicator, effect))
+        for name in self.shared:
+            if not structure.is_continuous(name):
+                raise UnsupportedModelError(f"it has no move for the discrete variable {name!r}")
+        if effect in structure.constrained:
+            raise UnsupportedModelError(f"{effect!r} is constrained by a transform")
+        self.components = self._read_components()
+        self.design = self._read_design()
+        terms = [self.indicator, effect, self.likelihood]
+        require_same_density(graph, self._density, terms, "a regression with a mixture of normals for its slab")
+
+    def _find_likelihood(self, effect: str) -> str:
+        structure = self.graph.structure
+        others = [
+            name for name in structure.terms_with([self.indicator, effect]) if name not in (self.indicator, effect)
+        ]
+        for name in others:
+            if name not in structure.observed or name != others[0]:
+                raise UnsupportedModelError(f"{name!r} also depends on the edges")
+        if not others or structure.dims.get(others[0], ())[:1] != ("gene",) or structure.terms[others[0]].ndim != 2:
+            raise UnsupportedModelError("it needs one likelihood for the indicators, with a row for each gene")
+        if not structure.is_family(others[0], pm.Normal):
+            raise UnsupportedModelError(f"the likelihood {others[0]!r} is not normal")
+        mean, sd = structure.parameters(others[0])
+        if structure.variables_in(sd) or structure.variables_in(mean) != {self.indicator, effect}:
+            raise UnsupportedModelError(f"the likelihood {others[0]!r} has free variables besides the edges'")
+        if structure.variables_in(*self._prior()) & {self.indicator, effect}:
+            raise UnsupportedModelError(f"the priors of {self.indicator!r} and {effect!r} depend on each other")
+        return others[0]
+
+    def _prior(self) -> list[Variable]:
+        structure = self.graph.structure
+        [p], weights = structure.parameters(self.indicator), structure.parameters(find_slab(self.graph) or "")[0]
+        return [p if p.broadcastable == (False,) else pt.broadcast_to(p, structure.value["edge_gene"].shape), weights]
+
+    def priors(self) -> "Priors":
+        return Priors(self)
+
+    def _read_components(self) -> tuple[np.ndarray, np.ndarray]:
+        graph, (_, normal, *more) = self.graph, self.graph.structure.parameters(self.effect)
+        if more or not isinstance(normal.owner.op, pm.Normal):
+            raise UnsupportedModelError(f"the prior of {self.effect!r} is not a `NormalMixture`")
+        parameters = normal.owner.op.dist_params(normal.owner)
+        if graph.structure.variables_in(*parameters):
+            raise UnsupportedModelError(f"the components of {self.effect!r} have free variables")
+        weights = graph.function("mixture prior", self._prior)(graph.example)[1]
+        values = graph.function("mixture components", lambda: parameters)({})
+        if any(each.size != each.shape[-1] for each in (weights, *values)):
+            raise UnsupportedModelError(f"the prior of {self.effect!r} differs between edges")
+        mean, sd = (np.broadcast_to(each.ravel(), weights.size).astype(float) for each in values)
+        return mean, sd
+
+    def _read_design(self) -> kernel.Design:
+        graph, structure = self.graph, self.graph.structure
+        mean, sd = structure.parameters(self.likelihood)
+        [observed], [sd] = graph.values(self.likelihood)({}), graph.function("mixture sd", lambda: [sd])({})
+        if np.ptp(sd):
+            raise UnsupportedModelError(f"the sd of {self.likelihood!r} is not the same for all values")
+        mean_at, unit = graph.function("mixture mean", lambda: [mean]), {self.effect: np.ones(graph.n_edges)}
+
+        def mean_given(active: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(mean_at(graph.example | unit | {self.indicator: active})[0], observed.shape)
+
+        n_folds, n_mirnas = len(graph.model.coords.get("fold", [0])), graph.edge_mirna.max() + 1
+        row = graph.edge_gene % n_folds * n_mirnas + graph.edge_mirna
+        regressors = np.zeros((n_folds * n_mirnas, observed.shape[1]))
+        regressors[: row.max() + 1] = read_regressors(graph, mean_given, row) / sd.flat[0]
+        left = (observed - mean_given(0 * graph.example[self.indicator])) / sd.flat[0]
+        cross = edges.products(graph.first_edge, row, regressors, np.ascontiguousarray(left))
+        by_fold = regressors.reshape(n_folds, n_mirnas, -1)
+        gram = (by_fold @ by_fold.swapaxes(1, 2)).reshape(-1, n_mirnas)
+        return kernel.design(graph.first_edge, graph.edge_mirna, row, gram, cross, *self.components)
+
+    def _density(self, point: Point) -> float:
+        """Of the edges and the data, as the kernel sees them, up to a constant."""
+        (p, weights, _), active, effect = self.priors()(point), point[self.indicator], point[self.effect]
+        mean, sd = self.components
+        slab = logsumexp(-0.5 * ((effect[:, None] - mean) / sd) ** 2, b=weights / sd, axis=1)
+        in_use = active * effect
+        fit = in_use @ (self.design.cross + kernel.unexplained(self.design, in_use)) / 2
+        return float(np.sum(xlogy(active, p) + xlog1py(1 - active, -p) + slab) + fit)
+
+    def surrogate(self) -> Unbounded:
+        """The shared variables' density if the edges were independent, with the Bayes factors `point[EVIDENCE]`."""
+
+        def terms() -> dict[str, Variable]:
+            p, weights = self._prior()
+            factors, (ceiling, log_odds) = pt.dmatrix(EVIDENCE), self._as_logistic(p)
+            off, on = pt.ones_like(factors[0]), 1 - ceiling + ceiling * factors
+            summed = mixture_density(self.graph, off, weights.ravel(), on, log_odds)
+            return self.shared_terms() | {self.indicator: summed}
+
+        return Unbounded(self.graph, self.shared, "mixture surrogate", terms)
+
+    def _as_logistic(self, p: Variable) -> tuple[Variable, Variable]:
+        """A fixed factor and log odds, whose logistic function times that factor is `p`."""
+        factors = p.owner.inputs if p.owner and isinstance(getattr(p.owner.op, "scalar_op", None), Mul) else []
+        for ceiling, rest in permutations(factors if len(factors) == 2 else [], 2):
+            is_logistic = rest.owner and isinstance(getattr(rest.owner.op, "scalar_op", None), Sigmoid)
+            if is_logistic and not rest.broadcastable[0] and not self.graph.structure.variables_in(ceiling):
+                return ceiling, rest.owner.inputs[0]
+        return pt.ones(()), self.graph.prior_log_odds()
+
+    def shared_prior(self) -> Unbounded:
+        return Unbounded(self.graph, self.shared, "mixture shared prior", self.shared_terms)
+
+    def shared_terms(self) -> dict[str, Variable]:
+        of_edges = self.indicator, self.effect, self.likelihood
+        return {name: term for name, term in self.graph.structure.terms.items() if name not in of_edges}
+
+
+class Priors:
+    """A function of a point that gives the kernel's priors. Use one per chain."""
+
+    def __init__(self, form: MixtureForm) -> None:
+        self._function = form.graph.function("mixture prior", form._prior)
+        self._tables = kernel.component_tables(form.design)
+
+    def __call__(self, point: Point) -> kernel.Prior:
+        p, weights = (np.require(each, float, ("C", "W")).ravel() for each in self._function(point))
+        return kernel.Prior(p, weights, self._tables @ weights)

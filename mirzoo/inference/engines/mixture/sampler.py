@@ -1,0 +1,209 @@
+"""Gibbs sampling of the edges, with moves of the shared variables that the edges do not hold back.
+
+Where effects are small, thousands of indicators say almost nothing themselves, yet pin down the variables that set
+their prior. So a move is proposed from a *surrogate*, in which the edges are independent and summed out. One sweep then
+carries the edges over to the proposed values, and its weight makes the move exact (Karagiannis and Andrieu 2013).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from mirzoo.inference.engines.base import Draw, Engine, Rivalries, Sampler
+from mirzoo.inference.engines.laplace import hessian_at, objective
+from mirzoo.inference.engines.mixture.form import EVIDENCE, MixtureForm, find_slab
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.kernels import mixture as kernel
+
+_SWEEPS_BY_ROUND = (3, 4, 6, 12)  # of the search for the mode
+_SWEEPS_AT_MODE = 60
+_SEARCH = {"maxiter": 300, "maxcor": 30, "ftol": 1e-12}
+_LEAST_CURVATURE = 0.1
+_TARGET_ACCEPTANCE = 0.4  # a long path that often fails gets further than a short one
+_LONGEST_PATH, _LONGEST_STEP = 2.0, 0.55  # in sds
+_ALIKE = 0.5
+_MOST_JOINT_DRAWS = 500
+
+
+class _MixtureEngine(Engine):
+    """Finds the shared variables' mode by stochastic EM, and the surrogate that matches the posterior there."""
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        self.form = form = MixtureForm(graph)
+        self.integrates_out = [form.effect]
+        self.alike = kernel.correlations(form.design) > _ALIKE
+        self.contested = kernel.with_rivals(form.design, self.alike)
+        self.point = graph.start_point(np.random.default_rng(0))
+        if form.shared:
+            self._find_mode()
+
+    def _find_mode(self) -> None:
+        design, priors, surrogate = self.form.design, self.form.priors(), self.form.surrogate()
+        effect, rng = np.zeros(self.graph.n_edges), np.random.default_rng(0)
+        self.evidence = kernel.bayes_factors(design, effect)
+        for sweeps in (*_SWEEPS_BY_ROUND, 0):
+            rest, options = self.point | {EVIDENCE: self.evidence}, _SEARCH | {"gtol": 1 if sweeps else 0.05}
+            start = surrogate.position(rest)
+            found = minimize(objective, start, (surrogate, rest), jac=True, method="L-BFGS-B", options=options)
+            self.point = surrogate.point(found.x, self.point)
+            if sweeps:
+                self.evidence = _average_factors(design, priors(self.point), effect, sweeps, rng)
+
+    @classmethod
+    def is_meant_for(cls, graph: ModelGraph) -> bool:
+        return find_slab(graph) is not None
+
+    def rivalries(self, samplers: Sequence[Sampler]) -> Rivalries:
+        draws = [draw for sampler in samplers if isinstance(sampler, _Edges) for draw in sampler.joint_draws]
+        active = np.unpackbits(np.array(draws), axis=1, count=len(self.contested))
+        return Rivalries(self.contested, np.packbits(active.T, axis=1), len(draws), self.alike)
+
+
+class MixtureGibbs(_MixtureEngine):
+    name = "mixture"
+    description = "Gibbs sampling with the effects integrated out"
+    tune, first_draws, most_draws = 50, 150, 6000
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        if self.form.shared:
+            block = self.form.surrogate()
+            self.mode = block.position(self.point)
+            self.spread = _spread(hessian_at(block, self.mode, self.point | {EVIDENCE: self.evidence}))
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _WithShared(self, rng, tune) if self.form.shared else _Edges(self, rng, tune)
+
+
+class MixtureMode(_MixtureEngine):
+    name = "mode"
+    description = "the posterior mode of the shared variables"
+    samples = False
+
+    def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
+        return _AtMode(self, rng, tune)
+
+
+def _average_factors(
+    design: kernel.Design, prior: kernel.Prior, effect: np.ndarray, sweeps: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The Bayes factors that would make independent edges as often off, and in each component, as these sweeps do."""
+    on, off = np.zeros((len(prior.weights), len(effect))), np.zeros(len(effect))
+    for _ in range(sweeps):
+        kernel.sweep(design, prior, effect, rng)
+        factors = kernel.bayes_factors(design, effect)
+        share = 1 / (1 - prior.p + prior.p * (prior.weights @ factors) + 1e-300)
+        on, off = on + factors * share, off + share
+    return on / off
+
+
+def _spread(hessian: np.ndarray) -> np.ndarray:
+    """A matrix that turns standard normals into steps of the posterior's size."""
+    curvature, axes = np.linalg.eigh(np.nan_to_num(hessian))
+    return axes / np.sqrt(np.maximum(np.abs(curvature), _LEAST_CURVATURE))
+
+
+class _Edges(Sampler):
+    """Sweeps the edges, and leaves the shared variables where they are."""
+
+    def __init__(self, engine: _MixtureEngine, rng: np.random.Generator, tune: int) -> None:
+        self._engine, self._form, self._rng, self._steps_to_tune = engine, engine.form, rng, tune
+        self._priors = engine.form.priors()
+        self.joint_draws: list[np.ndarray] = []
+
+    def start(self, point: Point) -> Point:
+        return self._with_effects(self._engine.point, np.zeros(self._engine.graph.n_edges))
+
+    def step(self, point: Point) -> Draw:
+        return self._sweep(point, point[self._form.indicator] * point[self._form.effect], self._priors(point), {})
+
+    def complete(self, point: Point, rng: np.random.Generator) -> Point:
+        form, weights = self._form, self._priors(point).weights
+        component = rng.choice(len(weights), len(point[form.effect]), p=weights / weights.sum())
+        fresh = rng.normal(*(each[component] for each in form.components))
+        return point | {form.effect: np.where(point[form.indicator], point[form.effect], fresh)}
+
+    def _sweep(self, point: Point, effect: np.ndarray, prior: kernel.Prior, stats: dict[str, float]) -> Draw:
+        engine, self._steps_to_tune = self._engine, self._steps_to_tune - 1
+        on, off, mirrored, alone = kernel.sweep(self._form.design, prior, effect, self._rng)
+        if self._steps_to_tune < 0 and len(self.joint_draws) < _MOST_JOINT_DRAWS:
+            self.joint_draws.append(np.packbits(effect[engine.contested] != 0))
+        columns = {"pair_probability": alone, "mirrored_probability": mirrored}
+        odds = prior.p / np.maximum(1 - prior.p, 1e-300)
+        return Draw(self._with_effects(point, effect), on, off, stats=stats, columns=columns, prior_odds=odds)
+
+    def _with_effects(self, point: Point, effect: np.ndarray) -> Point:
+        return point | {self._form.indicator: (effect != 0).astype(np.int64), self._form.effect: effect}
+
+
+class _AtMode(_Edges):
+    def step(self, point: Point) -> Draw:
+        for _ in range(_SWEEPS_BY_ROUND[-1]):
+            point = super().step(point).point
+        self.joint_draws.clear()
+        total = draw = super().step(point)
+        for _ in range(_SWEEPS_AT_MODE - 1):
+            draw = super().step(draw.point)
+            for each, part in zip(_arrays(total), _arrays(draw), strict=True):
+                each += part
+        for each in _arrays(total):
+            each /= _SWEEPS_AT_MODE
+        return total
+
+
+def _arrays(draw: Draw) -> list[np.ndarray]:
+    assert draw.probability is not None and draw.complement is not None
+    return [draw.probability, draw.complement, *draw.columns.values()]
+
+
+class _WithShared(_Edges):
+    def __init__(self, engine: MixtureGibbs, rng: np.random.Generator, tune: int) -> None:
+        super().__init__(engine, rng, tune)
+        self._surrogate, self._shared_prior = engine.form.surrogate(), engine.form.shared_prior()
+        self._rest, self._mode, self._spread = engine.point | {EVIDENCE: engine.evidence}, engine.mode, engine.spread
+        self._path, self._tune = _LONGEST_PATH, tune
+
+    def start(self, point: Point) -> Point:
+        position = self._mode + self._spread @ (1.2 * self._rng.standard_normal(len(self._mode)))
+        point = self._surrogate.point(position, super().start(point))
+        self._here = position, self._gradient(position), self._log_prior(position), self._priors(point)
+        return point
+
+    def step(self, point: Point) -> Draw:
+        effect, (position, gradient, log_prior, prior) = point[self._form.effect].copy(), self._here
+        with np.errstate(all="ignore"):
+            position, gradient, log_ratio = self._propose(position, gradient)
+            proposed, carried = self._surrogate.point(position, point), effect.copy()
+            there = position, gradient, self._log_prior(position), self._priors(proposed)
+            log_ratio += there[2] - log_prior
+            if np.isfinite(log_ratio):
+                log_ratio += kernel.carry_over(self._form.design, prior, there[3], carried, self._rng)
+            chance = float(np.exp(min(log_ratio, 0))) if np.isfinite(log_ratio) else 0.0
+        if self._rng.random() < chance:
+            point, effect, self._here = proposed, carried, there
+        if self._steps_to_tune > 0:
+            gain = 0.6 if 2 * self._steps_to_tune > self._tune else 0.15
+            self._path = min(self._path * np.exp(gain * (chance - _TARGET_ACCEPTANCE)), _LONGEST_PATH)
+        return self._sweep(point, effect, self._here[3], {"shared_acceptance": chance})
+
+    def _propose(self, position: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """A leapfrog path on the surrogate: its end, the gradient there, and the kinetic energy that it lost."""
+        longest = _LONGEST_STEP * min((30 / len(position)) ** 0.25, 1)
+        n_steps = int(np.ceil(self._path / longest))
+        # An occasional short path frees a state that is stiffer than the mode.
+        step = self._path / n_steps * self._rng.uniform(0.8, 1.1) * (0.2 if self._rng.random() < 0.05 else 1)
+        first = momentum = self._rng.standard_normal(len(position))
+        for _ in range(n_steps):
+            momentum = momentum + step / 2 * gradient
+            position = position + self._spread @ (step * momentum)
+            gradient = self._gradient(position)
+            momentum = momentum + step / 2 * gradient
+        return position, gradient, float(first @ first - momentum @ momentum) / 2
+
+    def _gradient(self, position: np.ndarray) -> np.ndarray:
+        return self._surrogate.density(position, self._rest)[1] @ self._spread
+
+    def _log_prior(self, position: np.ndarray) -> float:
+        return float(self._shared_prior.density(position, self._rest)[0])
