@@ -87,7 +87,7 @@ def _one_experiment(options: argparse.Namespace, seed: int, arguments: dict[str,
         if study.experiment.paired_by:
             basis = covariate_basis(study, None)
             scores["Pearson within pairs"] = pearson(pairs, *(rows - rows @ basis @ basis.T for rows in values))
-    called = table["active"][table.get("q_value", table["bayes_fdr"]) <= LEVEL]
+    called = table[table.get("q_value", table["bayes_fdr"]) <= LEVEL].drop_duplicates(["family", "gene"])["active"]
     real = truth[truth["active"]].groupby("gene")["mirna"].agg(set)
     groups = mz.groups(fit).query("bayes_fdr <= @LEVEL")
     return {name: average_precision_score(truth["active"], score) for name, score in scores.items()} | {

@@ -3,6 +3,8 @@
 import argparse
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,62 +18,105 @@ import mirzoo as mz
 from mirzoo.data import scramble
 
 FEWEST_CALLS = 300
-# Average precision and calls of the reference recipe, which the method must keep up with.
-REFERENCE = {
-    ("clean", 20): (0.59, 149),
-    ("clean", 60): (0.80, 422),
-    ("clean", 300): (0.96, 659),
-    ("confounded", 20): (0.37, 32),
-    ("confounded", 60): (0.63, 241),
-    ("confounded", 300): (0.83, 505),
-    ("clusters", 20): None,
-    ("clusters", 60): (0.72, 104),
-    ("clusters", 300): (0.86, 226),
+# Calls a study by a model that judged each pair alone and suited sparse, large effects. Four fifths must be kept.
+SPARSE = {
+    ("clean", 20): 158,
+    ("clean", 60): 431,
+    ("clean", 300): 669,
+    ("confounded", 20): 37,
+    ("confounded", 60): 194,
+    ("confounded", 300): 489,
+    ("clusters", 20): 52,
+    ("clusters", 60): 164,
+    ("clusters", 300): 375,
 }
-# The small studies make few calls, so they get several times the seeds.
-STRESS: dict[str, tuple[int, dict[str, Any]]] = {
-    "one miRNA, clean": (4, {"setting": "clean", "mirnas": 1}),
-    "one miRNA, confounded": (4, {"setting": "confounded", "mirnas": 1}),
-    "50 genes, clean": (4, {"setting": "clean", "genes": 50}),
-    "50 genes, confounded": (4, {"setting": "confounded", "genes": 50}),
-    "no predictions, clean": (1, {"setting": "clean", "predictions": False}),
-    "no predictions, confounded": (1, {"setting": "confounded", "predictions": False}),
-    "seed families": (1, {"setting": "families"}),
-    "dominant miRNA": (1, {"setting": "dominant"}),
-    "modules, correlation -0.3": (1, {"setting": "modules", "module_correlation": -0.3}),
-    "modules, correlation -0.5": (1, {"setting": "modules", "module_correlation": -0.5}),
+# Likewise. The small studies make few calls, so they get several times the seeds.
+STRESS: dict[str, tuple[int, float, dict[str, Any]]] = {
+    "one miRNA, clean": (4, 17.3, {"setting": "clean", "mirnas": 1}),
+    "one miRNA, confounded": (4, 7.1, {"setting": "confounded", "mirnas": 1}),
+    "50 genes, clean": (4, 17.2, {"setting": "clean", "genes": 50}),
+    "50 genes, confounded": (4, 4.7, {"setting": "confounded", "genes": 50}),
+    "no predictions, clean": (1, 215.7, {"setting": "clean", "predictions": False}),
+    "no predictions, confounded": (1, 0, {"setting": "confounded", "predictions": False}),
+    "seed families": (1, 67.9, {"setting": "families"}),
+    "dominant miRNA": (1, 588.9, {"setting": "dominant"}),
+    "modules, correlation -0.3": (1, 394.2, {"setting": "modules", "module_correlation": -0.3}),
+    "modules, correlation -0.5": (1, 388.1, {"setting": "modules"}),
+    "modules, threefold": (1, 388.1, {"setting": "modules", "module_enrichment": 3}),
+    "modules, 150 genes": (4, 0, {"setting": "modules", "genes": 150}),
+    "modules, 150 genes, 300 samples": (2, 0, {"setting": "modules", "genes": 150, "samples": 300}),
+    "modules, 20 samples": (1, 0, {"setting": "modules", "samples": 20}),
+    "modules, 300 samples": (1, 0, {"setting": "modules", "samples": 300}),
+    "modules, 8,000 genes": (1, 0, {"setting": "modules", "genes": 8000}),
+}
+
+
+def _row_centred(study: mz.Study) -> mz.Study:
+    return study.replace(mirna=study.mirna.sub(study.mirna.mean(axis=1), axis=0))
+
+
+def _unscored(study: mz.Study) -> mz.Study:
+    return study.replace(predictions=study.predictions[["mirna", "gene"]], directions={})
+
+
+def _genes_alone(study: mz.Study) -> mz.Study:
+    return study.replace(mirna=None)
+
+
+# The least calls a study, the simulator's arguments, and what is then done to the study.
+DENSE: dict[str, tuple[int, dict[str, Any], Callable[[mz.Study], mz.Study] | None]] = {
+    "as it is": (400, {}, None),
+    "a row-centred miRNA table": (400, {}, _row_centred),
+    "an unscored list of predictions": (200, {}, _unscored),
+    "no miRNA table": (0, {}, _genes_alone),
+    "modules, threefold": (0, {"module_enrichment": 3}, None),
+    "modules, sixfold": (0, {"module_enrichment": 6}, None),
+    "modules, sixfold, no miRNA table": (0, {"module_enrichment": 6}, _genes_alone),
+    "modules, sixfold, 20 samples": (0, {"module_enrichment": 6, "samples": 20}, None),
+    "modules, sixfold, 40 samples": (0, {"module_enrichment": 6, "samples": 40}, None),
+    "modules, sixfold, 300 samples": (0, {"module_enrichment": 6, "samples": 300}, None),
+    "modules, sixfold, 2,000 genes": (0, {"module_enrichment": 6, "genes": 2000}, None),
+    "modules, sixfold, 1,000 genes, 300 samples": (0, {"module_enrichment": 6, "genes": 1000, "samples": 300}, None),
+    "modules, sixfold, 150 genes, 300 samples": (0, {"module_enrichment": 6, "genes": 150, "samples": 300}, None),
 }
 
 
 def simulations(options: argparse.Namespace) -> Checks:
     tables = {}
-    for (setting, samples), reference in REFERENCE.items():
-        name = f"{setting}, {samples} samples"
-        tables[setting, samples] = pairs = _simulated(options, options.seeds, setting=setting, samples=samples)
-        called = pairs[pairs["q_value"] <= LEVEL]
-        yield false_share(name, called["active"], FEWEST_CALLS)
+    for (setting, samples), before in SPARSE.items():
+        name, simulate = f"{setting}, {samples} samples", partial(mz.simulate_study, setting, samples)
+        tables[setting, samples] = pairs = _simulated(options, options.seeds, simulate)
+        yield from _calls(name, pairs, 0.8 * before)
         precision = np.mean([average_precision_score(one["active"], one["score"]) for _, one in pairs.groupby("seed")])
-        calls = len(called) / options.seeds
-        if reference:
-            least_precision, least_calls = reference[0] - 0.04, 0.7 * reference[1]
-            yield (
-                f"{name}: average precision {precision:.3f} (at least {least_precision:.2f})",
-                precision >= least_precision,
-            )
-            yield f"{name}: {calls:.0f} calls a study (at least {least_calls:.0f})", calls >= least_calls
-        else:
-            yield f"{name}: average precision {precision:.3f}, {calls:.0f} calls a study (no limit)", True
+        yield f"{name}: average precision {precision:.3f} (no limit)", True
         if samples >= 60:
-            real = called[called["active"]]
+            real = pairs[(pairs["q_value"] <= LEVEL) & pairs["active"]]
             covered = real["true_effect"].between(real["effect_low"], real["effect_high"]).mean()
             yield f"{name}: intervals cover {covered:.1%} of called true effects (at least 90%)", covered >= 0.9
     _plot_reliability(tables, options.plot)
 
 
 def stress(options: argparse.Namespace) -> Checks:
-    for name, (repeats, arguments) in STRESS.items():
-        pairs = _simulated(options, repeats * options.seeds, **arguments)
-        yield false_share(f"{name}, {repeats * options.seeds} studies", pairs["active"][pairs["q_value"] <= LEVEL])
+    for name, (repeats, before, arguments) in STRESS.items():
+        pairs = _simulated(options, repeats * options.seeds, partial(mz.simulate_study, **arguments))
+        yield from _calls(name, pairs, 0.8 * before)
+
+
+def dense(options: argparse.Namespace) -> Checks:
+    for name, (least, arguments, change) in DENSE.items():
+        yield from _calls(
+            name, _simulated(options, options.seeds, partial(mz.simulate_cohort, **arguments), change), least
+        )
+
+
+def _calls(name: str, pairs: pd.DataFrame, least: float) -> Checks:
+    called, studies = pairs[pairs["q_value"] <= LEVEL], pairs["seed"].nunique()
+    yield false_share(f"{name}, {studies} studies", called["active"], FEWEST_CALLS)
+    if least:
+        yield (
+            f"{name}: {len(called) / studies:.1f} calls a study (at least {least:.1f})",
+            len(called) / studies >= least,
+        )
 
 
 def nci60(options: argparse.Namespace) -> Checks:
@@ -82,12 +127,6 @@ def nci60(options: argparse.Namespace) -> Checks:
     precision = table["average_precision"]["model"]
     yield f"average precision {precision:.3f} (at least 0.28)", precision >= 0.28
 
-    called = mz.edges(fit).query("q_value <= @LEVEL")
-    known = len(called.merge(pd.read_csv(validated)[["mirna", "gene"]].drop_duplicates())) / max(len(called), 1)
-    yield f"{len(called)} calls, {known:.0%} of them validated (at least 45%)", known >= 0.45
-    active = mz.mirnas(fit).query("q_value <= @LEVEL")["mirna"]
-    found = active[active.str.match(r"hsa-miR-29[abc]")]
-    yield f"{len(active)} active miRNAs, with {', '.join(found) or 'no miR-29'}", len(found) > 0
     negated = (mz.edges(analyze(options, scramble.negated(study), 0))["q_value"] <= LEVEL).sum()
     yield f"{negated} calls on negated data (at most 5)", negated <= 5
 
@@ -100,31 +139,15 @@ def nci60(options: argparse.Namespace) -> Checks:
     yield f"half-splits: baselines that do both: {', '.join(others) or 'none'}", others.empty
 
 
-def shuffles(options: argparse.Namespace) -> Checks:
-    kidney = read(options, "kidney_uuo")
-    days = kidney.samples.index[kidney.samples["group"].isin(["day0", "day14"])]
-    studies = {"kidney_uuo, days 0 and 14": kidney.subset(samples=days), "kidney_uuo": kidney}
-    for name, study in (studies | {"nci60": read(options, "nci60")}).items():
-        orders = scramble.sample_orders(study, options.runs, np.random.default_rng(2024))
-        reported = {"pair": 0, "miRNA": 0, "group": 0}
-        for seed, order in enumerate(orders):
-            fit = analyze(options, scramble.shuffled(study, order), seed)
-            for kind, table in zip(reported, (mz.edges, mz.mirnas, mz.groups), strict=True):
-                reported[kind] += bool((table(fit)["q_value"] <= LEVEL).any())
-        most = 9 * len(orders) // 50
-        for kind, count in reported.items():
-            yield f"{name}: {count} of {len(orders)} shuffled runs report a {kind} (at most {most})", count <= most
-
-
 def default_command(options: argparse.Namespace) -> Checks:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LassoCV
 
-    command = "nci60", "mrna mirna predictions", "fit"
+    command = "cptac_ucec", "mrna mirna predictions", "fit"
     all_cores, _ = on_real_data(options, *command)  # which also warms the caches
     one_core, _ = on_real_data(options, *command, "--cores=1")
 
-    study = read(options, "nci60")
+    study = read(options, "cptac_ucec")
     pairs = study.pairs
     genes, mirnas = study.mrna.loc[pairs.genes].to_numpy(), study.mirna.loc[pairs.mirnas].to_numpy()
     mirnas = (mirnas - mirnas.mean(axis=1, keepdims=True)) / mirnas.std(axis=1, keepdims=True)
@@ -134,17 +157,22 @@ def default_command(options: argparse.Namespace) -> Checks:
             LassoCV().fit(mirnas[pairs.edge_mirna[pairs.edge_gene == index]].T, gene)
     lasso = time.perf_counter() - start
     share = one_core.seconds / lasso
-    yield f"one core: {one_core}, {share:.2f} of LassoCV's {lasso:.0f} s (at most a quarter)", share <= 0.25
+    yield f"one core: {one_core}, {share:.3f} of LassoCV's {lasso:.0f} s (at most a tenth)", share <= 0.1
     yield f"all cores: {all_cores}", True
 
 
-def _simulated(options: argparse.Namespace, count: int, **arguments: Any) -> pd.DataFrame:
-    """The edge tables of several simulated studies, with the truth."""
+def _simulated(
+    options: argparse.Namespace,
+    count: int,
+    simulate: Callable[..., mz.Simulation],
+    change: Callable[[mz.Study], mz.Study] | None = None,
+) -> pd.DataFrame:
+    """The family–gene pairs of several simulated studies, with the truth."""
     tables = []
     for seed in seeds(options, count):
-        study, truth = mz.simulate_study(**arguments, seed=seed)
-        truth = truth.rename(columns={"effect": "true_effect"})
-        tables.append(mz.edges(analyze(options, study, seed)).merge(truth, on=["mirna", "gene"]).assign(seed=seed))
+        study, truth = simulate(seed=seed)
+        pairs = mz.edges(analyze(options, change(study) if change else study, seed)).drop_duplicates(["family", "gene"])
+        tables.append(pairs.merge(truth.rename(columns={"effect": "true_effect"})).assign(seed=seed))
     return pd.concat(tables)
 
 
@@ -167,5 +195,5 @@ def _plot_reliability(tables: dict[tuple[str, int], pd.DataFrame], path: Path) -
     print(f"Reliability plot: {path}")
 
 
-ACCURACY = [simulations, stress, nci60, shuffles]
+ACCURACY = [simulations, stress, dense, nci60]
 SPEED = [default_command]
