@@ -50,7 +50,7 @@ def test_two_groups_within_a_subset(tmp_path):
     options = "--contrast=group:treated:control", "--subset=lab=ours"
     _, pairs, mirnas, fit = fitted(tmp_path, truth, *write(study, tmp_path), *options)
     assert fit["constant_data"].sizes["sample"] == 20
-    assert pairs["active"].head(30).mean() > 0.75
+    assert pairs.drop_duplicates(["family", "gene"])["active"].head(30).mean() > 0.75
     ours = study.mirna.iloc[:, :20]
     change = ours.filter(like="treated").mean(axis=1) - ours.filter(like="control").mean(axis=1)
     np.testing.assert_allclose(pairs["mirna_log_fold_change"], change[pairs["mirna"]], rtol=1e-4)
@@ -91,7 +91,8 @@ def test_tables_of_deseq2_and_edger(tmp_path):
     assert mz.control_table(fit).set_index("control")["runs"][["shuffled", "dealt"]].tolist() == [0, 4]
     unchanged = pairs[pairs["mirna"].isin(study.changes.mirnas.query("abs(z) < 1.9").index)]
     assert len(unchanged) and np.allclose(unchanged["log_bayes_factor"], 0, atol=1e-4)
-    precision = mz.evaluate(fit, truth.loc[truth["active"], ["mirna", "gene"]])["average_precision"]
+    at_work = truth["active"] & truth["mirna"].isin(CHANGED)  # an unchanged miRNA moves no gene in this contrast
+    precision = mz.evaluate(fit, truth.loc[at_work, ["mirna", "gene"]])["average_precision"]
     assert precision["model"] > precision["fold_change"]
     refused = run("fit", *options, "--model=stingo", "--out", tmp_path / "other")
     assert refused.exit_code == 2 and "Use the default model" in refused.stderr

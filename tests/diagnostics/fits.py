@@ -18,7 +18,7 @@ QUICK = {"progress": False, "cores": 1}
 @cache
 def confounded():
     """A study whose strongest pairs have awkward names."""
-    study, truth = mz.simulate_study("confounded", genes=200, mirnas=6, seed=1)
+    study, truth = mz.simulate_study("confounded", genes=300, mirnas=6, seed=1)
     strongest = truth.sort_values("effect").drop_duplicates("gene")
     names = dict(zip(strongest["gene"], ODD_GENES, strict=False))
     names |= {strongest["mirna"].iloc[0]: ODD_MIRNA, "context": ODD_SOURCE}

@@ -28,10 +28,10 @@ def inferred(cohort):
 
 @pytest.fixture(scope="module")
 def families():
-    """Families of four, of which the first has a member that is hardly expressed."""
+    """Families of four, of which the second has a member that is hardly expressed."""
     study, truth = mz.simulate_study("families", mirnas=12)
     mirna = study.mirna.copy()
-    mirna.iloc[1] -= 12
+    mirna.iloc[5] -= 12
     return analyze(study.replace(mirna=mirna)), truth
 
 
@@ -105,8 +105,8 @@ def test_members_share_their_familys_evidence_and_count_once(families):
 
 def test_a_member_that_is_hardly_expressed_is_not_called(families):
     table = mz.mirnas(families[0]).set_index("mirna")
-    assert table.share["miR-2"] < 0.01 and table.called_targets["miR-2"] == 0 and table.q_value["miR-2"] > 0.1
-    assert table.called_targets["miR-1"] > 5
+    assert table.share["miR-6"] < 0.01 and table.called_targets["miR-6"] == 0 and table.q_value["miR-6"] > 0.1
+    assert table.called_targets["miR-5"] > 5
 
 
 def test_no_result_contradicts_another(families, inferred):

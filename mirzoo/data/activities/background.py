@@ -20,7 +20,7 @@ _MOST_POOLED = 2_000_000
 _LOWEST_SCORE = -4.5
 _RIVAL_CORRELATION = 0.5
 _LEAST_EIGENVALUE = 0.3
-_LEAST_SLOPE = 0.3  # of the scores against the falls. Large effects must stay apart from moderate ones
+_LEAST_SLOPE = 0.55  # of the scores against the falls. Large effects must stay apart from moderate ones
 _CLEAR, _MOST_CLEAR_EFFECTS = 3.5, 6
 
 

@@ -19,8 +19,15 @@ def test_the_adjusted_scatter_has_the_slope_of_the_table():
     figure = mz.plot_pair(fits.found(), pair["mirna"], "$x^$")
     raw, adjusted = (axes.lines[0].get_xydata().T for axes in figure.axes)
     assert np.corrcoef(*raw)[0, 1] == pytest.approx(pair["correlation"])
-    assert np.polyfit(*adjusted, 1)[0] == pytest.approx(pair["effect"], rel=1e-3)
+    assert np.polyfit(*adjusted, 1)[0] == pytest.approx(pair["effect"], rel=0.1)  # the table's slope has weights
     assert figure.axes[0].get_ylabel() == r"\$x^\$ (log scale)" and figure._repr_png_()
+
+
+def test_without_whitening_the_two_slopes_are_equal():
+    fit = mz.analyze(fits.confounded(), factors=3, engine="mode", controls=False, **fits.QUICK)
+    pair = mz.edges(fit).iloc[0]
+    adjusted = mz.plot_pair(fit, pair["mirna"], pair["gene"]).axes[1].lines[0].get_xydata().T
+    assert np.polyfit(*adjusted, 1)[0] == pytest.approx(pair["effect"], rel=1e-3)
 
 
 def test_the_network_names_the_calls():

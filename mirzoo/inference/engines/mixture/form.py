@@ -142,6 +142,10 @@ class MixtureForm:
                 return ceiling, rest.owner.inputs[0]
         return pt.ones(()), self.graph.prior_log_odds()
 
+    def is_hierarchical(self) -> bool:
+        structure = self.graph.structure
+        return any(structure.variables_in(structure.terms[name]) - {name} for name in self.shared)
+
     def shared_prior(self) -> Unbounded:
         return Unbounded(self.graph, self.shared, "mixture shared prior", self.shared_terms)
 

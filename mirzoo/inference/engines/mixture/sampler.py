@@ -22,6 +22,7 @@ _SEARCH = {"maxiter": 300, "maxcor": 30, "ftol": 1e-12}
 _LEAST_CURVATURE = 0.1
 _TARGET_ACCEPTANCE = 0.4  # a long path that often fails gets further than a short one
 _LONGEST_PATH, _LONGEST_STEP = 2.0, 0.55  # in sds
+_PILOT_ROUNDS, _PILOT_STEPS = 5, 60
 _ALIKE = 0.5
 _MOST_JOINT_DRAWS = 500
 
@@ -72,6 +73,25 @@ class MixtureGibbs(_MixtureEngine):
             block = self.form.surrogate()
             self.mode = block.position(self.point)
             self.spread = _spread(hessian_at(block, self.mode, self.point | {EVIDENCE: self.evidence}))
+            if self.form.is_hierarchical():
+                self._leave_the_funnel()
+
+    def _leave_the_funnel(self) -> None:
+        """A hierarchical prior has its mode where the spread is tiny, far from its mass. Short chains find the mass.
+
+        There, the mean square of each gradient is the typical curvature, and so gives that variable's step.
+        """
+        block, rng = self.form.surrogate(), np.random.default_rng(0)
+        for _ in range(_PILOT_ROUNDS):
+            chain, positions = _WithShared(self, rng, _PILOT_STEPS), []
+            point = chain.start(self.point)
+            for _ in range(_PILOT_STEPS):
+                point = chain.step(point).point
+                positions.append(block.position(point))
+            kept, rest = np.array(positions[_PILOT_STEPS // 4 :]), self.point | {EVIDENCE: self.evidence}
+            curvature = np.mean([block.density(position, rest)[1] ** 2 for position in kept], axis=0)
+            self.mode = kept.mean(axis=0)
+            self.spread *= np.sqrt(np.sum(np.linalg.inv(self.spread) ** 2, axis=0) / curvature).clip(0.2, 5)[:, None]
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return _WithShared(self, rng, tune) if self.form.shared else _Edges(self, rng, tune)
