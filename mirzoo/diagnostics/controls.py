@@ -29,6 +29,7 @@ from mirzoo.parallel import Executor, parallel_map, useful_cores
 from mirzoo.provenance import record_of
 
 SHUFFLES = 19
+_FEWEST_PAIRS_TO_TRUST = 1000
 
 type Change = Callable[[Study], Study]
 
@@ -219,10 +220,12 @@ def _mirrored(real: xr.DataTree, ruler: _Ruler) -> np.ndarray:
     false = np.cumsum(np.r_[0, 1 - _counted(real, "probability")[order] * (not in_full)])
     false = false[np.searchsorted(-mirrored[order], -ruler.thresholds, "right")]
     # A single count is noisy. Without a background nothing else tells indirect effects from repression, so its 95%
-    # upper limit is taken. In a cohort with one, it must clearly refute the model.
+    # upper limit is taken. In a cohort with one, and enough pairs to learn the prior, it must clearly refute the model.
     if not group_of(real, "members").attrs.get("has_background"):
         return false + 2 * np.sqrt(false) + 3
-    return false + np.sqrt(false) if in_full else false if experiment.compares else false - np.sqrt(false)
+    if in_full:
+        return false + np.sqrt(false)
+    return false if experiment.compares or len(mirrored) < _FEWEST_PAIRS_TO_TRUST else false - np.sqrt(false)
 
 
 def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:

@@ -97,11 +97,17 @@ def _of_genes(study: Study, sites: Sites, covariates: str | None, factors: int |
     """The steps that need no miRNA values. Most controls change only those, so the last result is kept."""
     values = study.mrna if study.changes is None else study.changes.genes
     treatment = study.treatment.tobytes() if study.experiment.contrast else None
-    key = crc32(np.ascontiguousarray(values.to_numpy(float).T)), treatment, covariates, repr(factors)
+    key = (
+        crc32(np.ascontiguousarray(values.to_numpy(float).T)),
+        treatment,
+        covariates,
+        repr(factors),
+        study.infers_mirnas,
+    )
     kept_key, kept = _latest.get(sites, (None, None))
     if kept is None or kept_key != key:
         whitened = whiten(study, sites, covariates, factors)
-        _latest[sites] = key, (kept := (whitened, regress(whitened, sites)))
+        _latest[sites] = key, (kept := (whitened, regress(whitened, sites, study.infers_mirnas)))
     return kept
 
 

@@ -18,6 +18,7 @@ from mirzoo.data.linear_algebra import residuals, unit_rows
 _RIDGE = 0.2  # as a share of each family's own weight. It keeps families with similar sites from cancelling
 _MOST_INFLATION = 2.0  # of the variance of a family's coefficient, by the other families' sites
 _FEWEST_GENES_FOR_FEATURES = 200
+_CLUSTER_CORRELATION, _CLUSTER_Z = 0.6, 4.5  # with few samples, a correlation must also be beyond chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Activities:
         return replace(self, **left, removed=np.column_stack([self.removed, column]))
 
 
-def regress(whitened: Whitened, sites: Sites) -> Activities:
+def regress(whitened: Whitened, sites: Sites, counts_clusters_once: bool = False) -> Activities:
     features = _gene_features(whitened, sites).astype(np.float32)
     genes, strength = (
         residuals(table.T, features).T for table in (whitened.genes, sites.strength * sites.has_background)
@@ -57,12 +58,27 @@ def regress(whitened: Whitened, sites: Sites) -> Activities:
     gram = (strength.T @ strength).astype(float)
     gram[np.diag_indices_from(gram)] += np.diag(gram) * (_RIDGE + len(gram) / len(genes)) + 1e-9
     inverse = np.linalg.inv(gram) * np.diag(gram)[:, None]
-    weights = unit_rows(-unit_rows(inverse).astype(np.float32) @ strength.T)
+    weights = -unit_rows(inverse).astype(np.float32) @ strength.T
+    weights = unit_rows(
+        weights / _cluster_sizes(genes, sites.strength.any(axis=1)) if counts_clusters_once else weights
+    )
     values, unit = weights @ genes, 1 / np.maximum(-np.vecdot(weights, strength.T), 1e-9)
     removed = np.empty((genes.shape[1], 0), np.float32)
     return Activities(
         genes, features, weights, values, unit, np.diag(inverse) < _MOST_INFLATION, removed, np.zeros_like(values)
     )
+
+
+def _cluster_sizes(genes: np.ndarray, has_site: np.ndarray) -> np.ndarray:
+    """How many genes move nearly as one with each gene, itself included.
+
+    Clustered protocadherins share a 3' UTR and a promoter region. Counted singly, they would pass for an activity.
+    """
+    rows, sizes = unit_rows(genes[has_site]), np.ones(len(genes), np.float32)
+    least = max(_CLUSTER_CORRELATION, np.tanh(_CLUSTER_Z / np.sqrt(genes.shape[1])))
+    blocks = np.array_split(rows, len(rows) // 500 + 1)
+    sizes[has_site] = np.concatenate([np.count_nonzero(block @ rows.T > least, axis=1) for block in blocks]).clip(1)
+    return sizes
 
 
 def with_repression_restored(activities: Activities, sites: Sites, families: np.ndarray) -> Activities:
