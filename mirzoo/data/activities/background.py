@@ -6,6 +6,8 @@ background is standard normal, so that the model's normal noise is true.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -46,8 +48,10 @@ def backgrounds(sites: Sites, families: np.ndarray, directions: np.ndarray) -> l
     return found
 
 
-def normal_scores(falls: np.ndarray, backgrounds: list[np.ndarray | None]) -> np.ndarray:
-    """Each row of `falls`, on the scale of its background.
+def normal_scores(
+    falls: np.ndarray, backgrounds: list[np.ndarray | None], wanted: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """Each row of `falls`, or its `wanted` genes, on the scale of its background.
 
     With none, the genes that rise stand in for it, since repression cannot have moved them. Few genes say little, so
     their centre, spread and shape are shrunk toward those of all backgrounds.
@@ -58,13 +62,12 @@ def normal_scores(falls: np.ndarray, backgrounds: list[np.ndarray | None]) -> np
     standard = [(sample - centre) / spread for sample, (centre, spread) in zip(samples, places, strict=True)]
     step = -(-len(standard) * falls.shape[1] // _MOST_POOLED)
     pooled = _shape(np.sort(np.concatenate(standard[::step])), sum(counts[::step]), _GRID)
-    scores = np.empty_like(falls)
     for row, (own, sample, count, (centre, spread)) in enumerate(zip(falls, standard, counts, places, strict=True)):
-        knots, own = _shape(sample, count, pooled), (own - centre) / spread
+        knots, own = _shape(sample, count, pooled), ((own if wanted is None else own[wanted[row]]) - centre) / spread
         steps = np.maximum(np.diff(_GRID), _LEAST_SLOPE * np.diff(knots))
         grid = np.r_[0, steps.cumsum()] - steps[: len(steps) // 2].sum()
-        scores[row] = np.interp(own, knots, grid) + own - own.clip(knots[0], knots[-1])
-    return scores.clip(_LOWEST_SCORE)
+        scores = np.interp(own, knots, grid) + own - own.clip(knots[0], knots[-1])
+        yield scores.clip(_LOWEST_SCORE).astype(falls.dtype)
 
 
 def _sample(falls: np.ndarray, background: np.ndarray | None) -> np.ndarray:
@@ -115,7 +118,8 @@ def gaussianise(
 
     With more families than dimensions that cannot be met, so the active ones have the last word.
     """
-    wanted, moved = normal_scores(falls_along(genes, fold, directions), rows) * genes.any(axis=1), genes.copy()
+    wanted = np.array(list(normal_scores(falls_along(genes, fold, directions), rows))) * genes.any(axis=1)
+    moved = genes.copy()
     for number, own in enumerate(directions):
         members = fold == number
         for chosen in (slice(None), *[is_active] * bool(is_active.any())):

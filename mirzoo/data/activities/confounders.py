@@ -67,7 +67,8 @@ def _module(candidates: np.ndarray, background: np.ndarray, factor: np.ndarray) 
     """The direction near `factor` in which the background is most skewed, if the candidates lean that way; or zeros."""
     candidates, background = candidates - background.mean(axis=0), background - background.mean(axis=0)
     for _ in range(_STEPS_TO_MODULE):
-        factor = unit_rows(np.maximum(background @ unit_rows(factor), 0) ** 3 @ background)
+        rises = np.maximum(background @ unit_rows(factor), 0)
+        factor = unit_rows(np.square(rises) * rises @ background)
     loadings = background @ factor
     if not loadings.any():
         return 0 * factor

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, logsumexp, ndtr, ndtri, stdtr
+from scipy.special import chdtrc, ndtr, ndtri, stdtr
 from scipy.stats import false_discovery_control, rankdata
 
 from mirzoo.data.activities.background import normal_scores
@@ -34,7 +34,12 @@ class Evidence(NamedTuple):
 
 
 def with_mirnas(
-    activities: Activities, sites: Sites, mirnas: np.ndarray, shuffled: Iterable[np.ndarray], abundance: np.ndarray
+    activities: Activities,
+    sites: Sites,
+    mirnas: np.ndarray,
+    shuffled: Iterable[np.ndarray],
+    abundance: np.ndarray,
+    is_control: bool = False,
 ) -> Evidence:
     """Test whether each family's targets fall as it rises: many a little, or a few a lot.
 
@@ -46,25 +51,27 @@ def with_mirnas(
     t = _t(activities, sites, mirnas)
     t = t[asked] / spread.clip(1) / _excess_spread(t[sites.has_background & mirnas.any(axis=1)])
     many = stdtr(activities.df - 1 + _PRIOR_DF, -t) if activities.df > 1 else ndtr(-t)
-    # Outlying samples make the tails heavier than Student's. All families' shuffles together resolve them.
-    runs = [_t(activities, sites, other)[sites.has_background & other.any(axis=1)] for other in shuffled]
-    if len(chance := np.sort(np.concatenate([[], *runs]))):
-        many = np.maximum(many, 1 - np.searchsorted(chance, t) / len(chance))
-
     rows = [~own if is_enough else None for own, is_enough in zip(has_site, has_background, strict=True)]
     is_candidate = has_site | ~has_site.any(axis=1, keepdims=True)
-    few = np.array(
-        [_few_targets(own[where]) for own, where in zip(normal_scores(falls, rows), is_candidate, strict=True)]
-    )
-
-    both = np.minimum(many / (1 - _SHARE_FOR_FEW_TARGETS), few / _SHARE_FOR_FEW_TARGETS)
-    p_value = np.where(has_background, both, few)
+    few = np.array([_few_targets(scores) for scores in normal_scores(falls, rows, is_candidate)])
     # Abundant families, and those whose targets move together, are likelier to be active. A shuffle changes neither.
     weight = (
         _LEAST_WEIGHT + abundance[asked] + rankdata(np.sum(activities.values[asked] ** 2, axis=1)) / (len(asked) + 1)
     )
-    score = np.where(p_value < 0.5, _normal_score(p_value), np.minimum(_normal_score(many), 0))
-    return Evidence(score, _q_values(np.minimum(p_value * weight.mean() / weight, 1)))
+
+    def combined(many: np.ndarray) -> Evidence:
+        both = np.minimum(many / (1 - _SHARE_FOR_FEW_TARGETS), few / _SHARE_FOR_FEW_TARGETS)
+        p_value = np.where(has_background, both, few)
+        score = np.where(p_value < 0.5, _normal_score(p_value), np.minimum(_normal_score(many), 0))
+        return Evidence(score, _q_values(np.minimum(p_value * weight.mean() / weight, 1)))
+
+    if is_control and not (found := combined(many)).is_active.any():  # the shuffles could only raise the p-values
+        return found
+    # Outlying samples make the tails heavier than Student's. All families' shuffles together resolve them.
+    runs = [_t(activities, sites, other)[sites.has_background & other.any(axis=1)] for other in shuffled]
+    if len(chance := np.sort(np.concatenate([[], *runs]))):
+        many = np.maximum(many, 1 - np.searchsorted(chance, t) / len(chance))
+    return combined(many)
 
 
 def _q_values(p_value: np.ndarray) -> np.ndarray:
@@ -105,7 +112,7 @@ def _few_targets(scores: np.ndarray) -> float:
     def log_factor(scores: np.ndarray) -> float:
         variance = 1 + (_LARGE_SHIFTS[:, None] / 4) ** 2
         each = (scores**2 - (scores - _LARGE_SHIFTS[:, None]) ** 2 / variance - np.log(variance)) / 2
-        each = logsumexp(each, axis=0) + np.log(_FEW_TARGETS / len(_LARGE_SHIFTS))
+        each = np.logaddexp.reduce(each) + np.log(_FEW_TARGETS / len(_LARGE_SHIFTS))
         return float(np.logaddexp(np.log1p(-_FEW_TARGETS), each).sum())
 
     return float(np.exp(-max(log_factor(scores) - max(log_factor(np.maximum(-scores, -4)), 0), 0)))

@@ -61,7 +61,7 @@ def test_the_spectrum_is_right_with_fewer_genes_than_samples():
 
 def test_normal_scores_undo_skew_and_keep_the_order():
     falls = np.random.default_rng(0).gamma(9, size=(3, 6000)).astype(np.float32)
-    scores = normal_scores(falls, [np.arange(6000) % 2 == 0] * 3)
+    scores = np.array(list(normal_scores(falls, [np.arange(6000) % 2 == 0] * 3)))
     assert stats.kstest(scores[0, 1::2], "norm").pvalue > 0.01
     assert np.all(np.diff(scores[0, np.argsort(falls[0])]) >= -1e-6)
 

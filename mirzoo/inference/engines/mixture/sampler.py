@@ -21,7 +21,7 @@ _SWEEPS_AT_MODE = 60
 _SEARCH = {"maxiter": 300, "maxcor": 30, "ftol": 1e-12}
 _LEAST_CURVATURE = 0.1
 _TARGET_ACCEPTANCE = 0.4  # a long path that often fails gets further than a short one
-_LONGEST_PATH, _LONGEST_STEP = 2.0, 0.55  # in sds
+_LONGEST_PATH, _LONGEST_STEP = 2.0, 0.62  # in sds
 _PILOT_ROUNDS, _PILOT_STEPS = 5, 60
 _ALIKE = 0.5
 _MOST_JOINT_DRAWS = 500
@@ -65,7 +65,7 @@ class _MixtureEngine(Engine):
 class MixtureGibbs(_MixtureEngine):
     name = "mixture"
     description = "Gibbs sampling with the effects integrated out"
-    tune, first_draws, most_draws = 50, 150, 6000
+    tune, first_draws, most_draws = 30, 150, 6000
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
