@@ -22,8 +22,8 @@ import mirzoo as mz
 from mirzoo.cli import app
 from mirzoo.inference.engines import NAMES as ENGINES
 from tests.change_files import write_changes
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 

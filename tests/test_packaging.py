@@ -7,13 +7,12 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
 
 import mirzoo as mz
+from tests.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 USED_THROUGH_OTHERS = {"graphviz", "xlrd"}
 
 

@@ -10,9 +10,9 @@ from harness import HERE, LEVEL, analyze, data_folder, read, seconds, seeds
 from sklearn.metrics import average_precision_score
 
 import mirzoo as mz
-from mirzoo.data.network.graph import ENDS, LEVELS, find_network
+from mirzoo.data.network import ENDS, LEVELS, find_network
 from mirzoo.methods.blankets import Search
-from mirzoo.methods.resampling import resample
+from mirzoo.methods.markov_blanket import resample
 from mirzoo.methods.stepwise import Response
 
 sys.path.append(str(HERE.parent))

@@ -11,11 +11,11 @@ from harness import LEVEL, Checks, analyze, read
 from sklearn.metrics import average_precision_score
 
 import mirzoo as mz
+from mirzoo.analysis.evaluation import fold_change_baseline
+from mirzoo.data.covariates import covariate_basis
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.samples.covariates import covariate_basis
-from mirzoo.data.simulate.experiment import as_fold_changes
-from mirzoo.diagnostics.evaluation.scoring import fold_change_baseline
 from mirzoo.methods.baselines import pearson
+from mirzoo.simulate.experiment import as_fold_changes
 
 MOST_FALSE, ENOUGH_CALLS, MOST_SEEDS = 0.15, 300, 50
 EXPERIMENTS: dict[str, dict[str, Any]] = {

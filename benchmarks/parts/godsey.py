@@ -9,7 +9,7 @@ from harness import LEVEL, data_folder, seconds, seeds
 from sklearn.metrics import roc_auc_score
 
 import mirzoo as mz
-from mirzoo.data.simulate.godsey import ORDER
+from mirzoo.simulate.godsey import ORDER
 
 PAPER_SIZE = {"genes": 367, "mirnas": 28, "pairs": 1754}
 QUIET = {"cores": 1, "progress": False}

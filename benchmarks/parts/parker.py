@@ -6,10 +6,10 @@ from commands import on_real_data
 from harness import data_folder, seeds
 
 import mirzoo as mz
-from mirzoo.diagnostics.evaluation.measures import auc
-from mirzoo.diagnostics.gene_controls import model_predictor
+from mirzoo.analysis.gene_controls import model_predictor
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.methods.discriminants import lda_predictor, npfda_predictor
+from mirzoo.results.measures import auc
 
 paper = mz.papers.parker
 

@@ -12,8 +12,8 @@ import pandas as pd
 from harness import LEVEL, Checks, analyze, data_folder, false_share, seeds
 
 import mirzoo as mz
-from mirzoo.data.simulate.robust import SETTINGS
 from mirzoo.data.trouble import CHECK
+from mirzoo.simulate.cohort import SETTINGS
 
 MOST_ALARMS, MOST_GROWTH = 0.05, 12
 # A fresh process, so that its peak memory is the reading's.

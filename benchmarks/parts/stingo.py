@@ -16,7 +16,7 @@ from harness import LEVEL, analyze, data_folder, read, seconds, seeds
 from sklearn.metrics import roc_auc_score
 
 import mirzoo as mz
-from mirzoo.inference.kernels import sweep as kernel
+from mirzoo.inference.engines.sparse_regression import kernel
 
 QUIET = {"seed": 1, "cores": 1, "progress": False}
 STOCK_EDGES = 2000

@@ -5,16 +5,10 @@ from typing import Annotated
 
 import typer
 
-from mirzoo.cli.check import check
-from mirzoo.cli.compare import compare
 from mirzoo.cli.console import RememberingGroup
 from mirzoo.cli.curves import curves
-from mirzoo.cli.demo import demo
-from mirzoo.cli.enrich import enrich
-from mirzoo.cli.evaluate import evaluate
-from mirzoo.cli.export import export
-from mirzoo.cli.fit import fit
-from mirzoo.cli.report import report
+from mirzoo.cli.fit import check, demo, fit
+from mirzoo.cli.saved import compare, enrich, evaluate, export, report
 from mirzoo.cli.sensitivity import sensitivity
 
 app = typer.Typer(

@@ -7,12 +7,21 @@ from typer import echo
 
 import mirzoo as mz
 from mirzoo.cli.console import plain_messages
-from mirzoo.cli.fit_files import GENE_FILES, describe_outcome, finish, write_fit
 from mirzoo.cli.inputs import input_files
 from mirzoo.cli.model_choice import CurveModel
-from mirzoo.cli.option_groups import grouped_options
-from mirzoo.cli.options import GeneMap, MrnaScale, Out, Overwrite, SamplesIn, Subset, given, modelling, reading
-from mirzoo.cli.results import ResultFolder
+from mirzoo.cli.options import (
+    GeneMap,
+    MrnaScale,
+    Out,
+    Overwrite,
+    SamplesIn,
+    Subset,
+    given,
+    grouped_options,
+    modelling,
+    reading,
+)
+from mirzoo.cli.results import GENE_FILES, ResultFolder, describe_outcome, finish, write_fit
 from mirzoo.cli.running import Running
 from mirzoo.errors import InputError
 
@@ -59,10 +68,10 @@ def curves(
     if targets_of and not predictions:
         raise InputError("--targets-of picks a miRNA from --predictions. Give those too.")
 
-    from mirzoo.data.curves.fold_changes import time_curves
-    from mirzoo.data.curves.site_labels import labels_from_predictions
+    from mirzoo.data.curves import time_curves
     from mirzoo.data.gene_labels import read_labels
-    from mirzoo.data.tables import read_names
+    from mirzoo.io.tables.files import read_names
+    from mirzoo.readers.site_labels import labels_from_predictions
 
     inputs = input_files({"mRNA": [mrna]}, predictions or [], [samples, labels, genes, gene_map])
     folder = ResultFolder(out, GENE_FILES, overwrite, [*inputs, *model.files()])

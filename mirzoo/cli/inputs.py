@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import echo
 
 from mirzoo.cli.console import warn_unused
-from mirzoo.cli.option_groups import OptionGroup
 from mirzoo.cli.options import (
     Aliases,
     GeneMap,
     MrnaScale,
+    OptionGroup,
     SamplesIn,
     Scale,
     Species,
@@ -94,7 +94,7 @@ class Inputs(OptionGroup):
 
     def read_aloud(self, needs_pairs: bool = True) -> tuple["Study", str]:
         """Read the study, print what it holds, and check that it can be fitted."""
-        from mirzoo.data.samples.covariates import describe_covariates
+        from mirzoo.data.covariates import describe_covariates
 
         study = self._read()
         if study.protein is None and (needs_pairs or study.has_pairs):  # a network has a limit of its own
@@ -105,8 +105,8 @@ class Inputs(OptionGroup):
         return study, f"{study}\n{covariates}"
 
     def _read(self) -> "Study":
-        from mirzoo.data import read_study
-        from mirzoo.data.tables import read_names
+        from mirzoo.io.tables.files import read_names
+        from mirzoo.readers.study import read_study
 
         return read_study(
             self.mrna,
@@ -138,8 +138,8 @@ def input_files(
     expression: Mapping[str, Iterable[Path]], predictions: Iterable[Path], others: Iterable[Path | None]
 ) -> list[Path]:
     """Every file that will be read, with patterns and folders expanded. `expression` is by role, such as miRNA."""
-    from mirzoo.data.reading.expression.loading import expression_files
-    from mirzoo.data.reading.pair_lists.sources import prediction_files
+    from mirzoo.readers.expression.loading import expression_files
+    from mirzoo.readers.pairs.sources import prediction_files
 
     files = [path.expanduser() for path in others if path]
     for role, paths in expression.items():

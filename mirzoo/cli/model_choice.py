@@ -8,8 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
 
 import mirzoo as mz
 from mirzoo.catalogue import Entry, entries_in
-from mirzoo.cli.option_groups import OptionGroup
-from mirzoo.cli.options import given, modelling
+from mirzoo.cli.options import OptionGroup, given, modelling
 from mirzoo.cli.running import Running
 from mirzoo.errors import InputError
 
@@ -107,7 +106,7 @@ def _option(name: str, annotation: Any, default: Any = None) -> inspect.Paramete
 
 
 def _names_in(path: Path) -> list[str]:
-    from mirzoo.data.tables import read_names
+    from mirzoo.io.tables.files import read_names
 
     return [] if str(path) == _NO_NAMES else read_names(path)
 

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
 from mirzoo.cli.console import warn_unused
-from mirzoo.cli.option_groups import OptionGroup
-from mirzoo.cli.options import Seed, given, running
+from mirzoo.cli.options import OptionGroup, Seed, given, running
 
 # `inference.engines.NAMES`, which cannot be imported without PyMC.
 EngineName = Literal[

@@ -9,8 +9,7 @@ import mirzoo as mz
 from mirzoo.cli.console import plain_messages, tell, typed_command
 from mirzoo.cli.inputs import Inputs
 from mirzoo.cli.model_choice import PairModel
-from mirzoo.cli.option_groups import grouped_options
-from mirzoo.cli.options import Out, Overwrite, assignment, modelling
+from mirzoo.cli.options import Out, Overwrite, assignment, grouped_options, modelling
 from mirzoo.cli.results import ResultFolder, write_csv
 from mirzoo.cli.running import Running
 from mirzoo.errors import InputError
@@ -53,7 +52,7 @@ def sensitivity(
     result.attrs["command"] = typed_command()
     calls = mz.surviving_calls(result)
 
-    from mirzoo.saved_fits import write_netcdf
+    from mirzoo.io.saved_fits import write_netcdf
 
     with folder.staged() as stage:
         write_csv(calls, stage / "sensitivity.csv")

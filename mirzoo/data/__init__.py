@@ -1,8 +1,5 @@
-"""Studies: the tables, their readers and their candidate pairs."""
+"""Studies: their tables, candidate pairs and designs, and what each model observes of them."""
 
-from mirzoo.data.reading.expression import read_expression
-from mirzoo.data.reading.pair_lists import read_predictions, read_validated
-from mirzoo.data.reading.study import read_study
 from mirzoo.data.study import Study
 
-__all__ = ["Study", "read_expression", "read_predictions", "read_study", "read_validated"]
+__all__ = ["Study"]

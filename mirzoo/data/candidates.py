@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.names.spelling import natural_key
+from mirzoo.data.study_tables import StudyTables
 from mirzoo.errors import InputError, examples
-
-if TYPE_CHECKING:
-    from mirzoo.data.study import Study
+from mirzoo.io.names.spelling import natural_key
 
 MAX_PAIRS = 2_000_000
 
@@ -66,7 +63,7 @@ class Candidates:
         return clipped / np.where(top > 0, top, 1)
 
 
-def find_candidates(study: Study) -> Candidates:
+def find_candidates(study: StudyTables) -> Candidates:
     """List the study's pairs whose gene and miRNA are measured, vary and are asked about."""
     genes = _usable(study.mrna, study.only_genes, "gene")
     mirnas = _usable(_mirna_rows(study), study.only_mirnas, "miRNA")
@@ -87,7 +84,7 @@ def find_candidates(study: Study) -> Candidates:
     return pairs
 
 
-def predicted_pairs(study: Study) -> Candidates | None:
+def predicted_pairs(study: StudyTables) -> Candidates | None:
     """All predicted pairs of genes and miRNAs that vary, asked about or not; None if there are none."""
     if study.predictions is None:
         return None
@@ -96,7 +93,7 @@ def predicted_pairs(study: Study) -> Candidates | None:
     return pairs if len(pairs) else None
 
 
-def _mirna_rows(study: Study) -> pd.DataFrame:
+def _mirna_rows(study: StudyTables) -> pd.DataFrame:
     """Without a miRNA table, a row with no values for each miRNA that has predictions."""
     if not study.infers_mirnas or study.predictions is None:
         return study.mirna

@@ -1,38 +1,62 @@
-"""How each gene and miRNA differs between two conditions, whether read from tables or worked out from samples."""
+"""How each gene and miRNA differs between two conditions, with variances moderated as in Smyth (2004)."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr
+from scipy.special import digamma, ndtri, polygamma, stdtr
+from scipy.stats import median_abs_deviation, rankdata
 
+from mirzoo.data.covariates import covariate_basis
 from mirzoo.data.experiment import SIGNS, Experiment
 from mirzoo.data.linear_algebra import residuals
-from mirzoo.data.moderation import abundance_classes, trended_variance_prior
-from mirzoo.data.samples.covariates import covariate_basis
+from mirzoo.data.study_tables import Changes, StudyTables
 from mirzoo.data.validation import CHANGE_COLUMNS
 
-if TYPE_CHECKING:
-    from mirzoo.data.study import Study
-
+FEWEST_ROWS = 20
+_ROWS_A_CLASS, _MOST_CLASSES = 200, 20
 CHANGED_Z = 1.96  # a miRNA nearer to 0 than this has not been shown to change, nor in which direction
 _SMALLEST_P = 1e-300
 
 
-class Changes(NamedTuple):
-    """Two tables with the columns `log_fold_change` (treated against control), `z`, `error` and `abundance`.
+def variance_prior(square: np.ndarray, n: int) -> tuple[float, float]:
+    """Degrees of freedom and sum of squares to add to each row's own, from how alike the rows' variances are."""
+    if len(square) < FEWEST_ROWS:
+        return 0.0, 1e-30
+    log_square, grid = np.log(square, dtype=float), np.geomspace(50, 0.1, 40)
+    df = float(np.interp(log_square.var() - polygamma(1, n / 2), polygamma(1, grid / 2), grid))
+    return df, float(np.exp(log_square.mean() - digamma(n / 2) + digamma(df / 2)))
 
-    `z` is the normal score of the change's test, `error` its standard error, and `abundance` the mean log expression.
-    The last two are NaN where they are not known.
+
+def trended_variance_prior(square: np.ndarray, n: int, classes: np.ndarray) -> tuple[float, np.ndarray]:
+    """As `variance_prior`, with a sum of squares that follows the row's class of abundance: scarce rows are noisier."""
+    varies = square > 1e-8 * square.mean()
+    log_square = np.log(square, where=varies, out=np.zeros(len(square)))
+    # A class with no variation, such as genes that are not expressed, gets the level 1.
+    level = np.exp(np.bincount(classes, log_square) / np.bincount(classes, varies).clip(1))[classes]
+    df, added = variance_prior((square / level)[varies], n)
+    return df, (added * level).astype(square.dtype)
+
+
+def usual_change_variance(change: np.ndarray, error_variance: np.ndarray) -> float:
+    """How much the bulk of the rows truly change, beyond their error.
+
+    A treatment moves most genes a little. Adding this to each gene's error variance keeps a small change that is
+    measured very precisely from outranking a large one.
     """
+    varies = error_variance > 0
+    if varies.sum() < FEWEST_ROWS:
+        return 0.0
+    return max(float(median_abs_deviation(change[varies], scale="normal") ** 2 - np.median(error_variance[varies])), 0)
 
-    genes: pd.DataFrame
-    mirnas: pd.DataFrame
+
+def abundance_classes(abundance: np.ndarray) -> np.ndarray:
+    """Each row's number among classes of about equal size, scarcest first. Unknown abundances share a class."""
+    count = min(max(len(abundance) // _ROWS_A_CLASS, 1), _MOST_CLASSES)
+    return ((rankdata(np.nan_to_num(abundance, nan=-np.inf), "min") - 1) * count // len(abundance)).astype(np.intp)
 
 
-def find_changes(study: Study, covariates: str | None = None) -> Changes:
+def find_changes(study: StudyTables, covariates: str | None = None) -> Changes:
     """The study's own tables, or least-squares changes adjusted for pairs and covariates, with a moderated test."""
     if study.changes is not None:
         return study.changes

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from mirzoo.data.names import as_list
 from mirzoo.errors import InputError
+from mirzoo.io.names.spelling import as_list
 
 if TYPE_CHECKING:
     import xarray as xr

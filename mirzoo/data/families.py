@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.names.spelling import natural_key
+from mirzoo.io.names.spelling import natural_key
 
 # TargetScan's members have the same candidates, and different seeds stay well below this even if they overlap.
 _LEAST_CORRELATION = 0.7

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.names import References, match_genes
-from mirzoo.data.tables import MISSING, Source, Table, header_key, read_table
 from mirzoo.errors import InputError, examples
+from mirzoo.io.names.genes import match_genes
+from mirzoo.io.names.references import References
+from mirzoo.io.tables.cells import MISSING, Table, header_key
+from mirzoo.io.tables.opening import Source, read_table
 
 type Labels = Source | pd.Series | Mapping[str, float]
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 
+from mirzoo.data.candidates import Candidates
 from mirzoo.data.changes import find_changes
-from mirzoo.data.samples.selection import pair_numbers
+from mirzoo.data.samples import pair_numbers
+from mirzoo.data.study_tables import StudyTables
 from mirzoo.provenance import record_of
 
-if TYPE_CHECKING:
-    from mirzoo.data.study import Study
 
-
-def pair_model(study: Study, scores: np.ndarray | None, covariates: str | None) -> pm.Model:
+def pair_model(study: StudyTables, pairs: Candidates, scores: np.ndarray | None, covariates: str | None) -> pm.Model:
     """See `Study.model`."""
-    pairs = study.pairs
     coords = {
         "sample": study.mrna.columns,
         "gene": pairs.genes,
@@ -36,7 +33,7 @@ def pair_model(study: Study, scores: np.ndarray | None, covariates: str | None) 
         pm.Data("scores", np.asfortranarray(scores), dims=("edge", "source"))  # twice as fast to multiply by
         pm.Data("source_scores", np.nan_to_num(pairs.scores), dims=("edge", "source"))
         pm.Data("source_has_score", np.isfinite(pairs.scores).astype("int8"), dims=("edge", "source"))
-        _add_experiment(study, covariates)
+        _add_experiment(study, pairs, covariates)
     return model
 
 
@@ -53,7 +50,7 @@ def _add_expression(name: str, table: pd.DataFrame, dim: str) -> None:
     data.tag.checksum = crc32(data.get_value(borrow=True))  # lets `fit` notice `pm.set_data`
 
 
-def _add_experiment(study: Study, covariates: str | None) -> None:
+def _add_experiment(study: StudyTables, pairs: Candidates, covariates: str | None) -> None:
     """The design, and what tables and plots show of a comparison."""
     model, experiment = pm.modelcontext(None), study.experiment
     if experiment:
@@ -65,11 +62,11 @@ def _add_experiment(study: Study, covariates: str | None) -> None:
     if not experiment.compares:
         return
     (genes, mirnas), percentiles = find_changes(study, covariates), np.arange(1, 100)
-    pm.Data("gene_log_fold_change", genes["log_fold_change"][study.pairs.genes].to_numpy(), dims="gene")
+    pm.Data("gene_log_fold_change", genes["log_fold_change"][pairs.genes].to_numpy(), dims="gene")
     moved = genes["log_fold_change"][genes["error"] != 0]
     model.add_coord("percentile", percentiles)
     pm.Data("background_log_fold_change", np.percentile(moved, percentiles), dims="percentile")
     if not experiment.perturbed:
-        for name, values in mirnas.loc[study.pairs.mirnas, ["log_fold_change", "abundance"]].items():
+        for name, values in mirnas.loc[pairs.mirnas, ["log_fold_change", "abundance"]].items():
             if values.notna().all():
                 pm.Data(f"mirna_{name}", values.to_numpy(), dims="mirna")

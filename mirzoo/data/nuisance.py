@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mirzoo.data.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.linear_algebra import principal_axes, residuals
-from mirzoo.data.samples.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.study import Study
 from mirzoo.errors import require_count
 

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from mirzoo.data.activities.evidence import assumed_correlation
 from mirzoo.data.activities.sites import find_sites
+from mirzoo.data.covariates import covariate_basis, random_orders
 from mirzoo.data.linear_algebra import principal_axes, residuals, unit_rows
-from mirzoo.data.samples.covariates import covariate_basis, random_orders
 from mirzoo.data.study import Study
 
 

@@ -6,17 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.samples.columns import label_of, labels_of, require_table, sample_column
+from mirzoo.data.samples import label_of, labels_of, require_table, sample_column
+from mirzoo.data.study import Study
 from mirzoo.data.times import sample_times
 from mirzoo.errors import InputError, examples
-
-if TYPE_CHECKING:
-    from mirzoo.data.study import Study
 
 DESIGNS = ("I-O", "G-O", "I-R")
 MOST_STAGES = 1000

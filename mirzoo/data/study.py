@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mirzoo.data import summary, validation
+from mirzoo.data import validation
 from mirzoo.data.candidates import Candidates, TooManyPairsError, asked_rows, find_candidates, varies
-from mirzoo.data.changes import Changes, perturbed_changes
+from mirzoo.data.changes import perturbed_changes
 from mirzoo.data.experiment import SIGNS, Experiment, Perturbed
-from mirzoo.data.samples import selection
+from mirzoo.data.samples import Conditions, choose_samples
+from mirzoo.data.study_tables import Changes, StudyTables
+from mirzoo.data.trouble import CHECK
 from mirzoo.errors import InputError, examples
 
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(StudyTables):
     """Clean tables, with no value changed. `read_study` makes one from files.
 
     Parameters
@@ -56,23 +59,6 @@ class Study:
     seeds
         The seed or family of each miRNA, where it is known. Other miRNAs are joined by their shared candidates.
     """
-
-    mrna: pd.DataFrame
-    mirna: pd.DataFrame = None
-    predictions: pd.DataFrame | None = None
-    samples: pd.DataFrame | None = None
-    directions: Mapping[str, str] = field(default_factory=dict)
-    candidates: str = "predicted"
-    only_genes: tuple[str, ...] | None = None
-    only_mirnas: tuple[str, ...] | None = None
-    notes: tuple[str, ...] = ()
-    protein: pd.DataFrame | None = None
-    protein_scale: str = "log"
-    experiment: Experiment = field(default_factory=Experiment)
-    changes: Changes | None = None
-    other_regulators: pd.Series | None = None
-    seeds: Mapping[str, str] = field(default_factory=dict)
-    is_control: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         if self.candidates not in ("predicted", "all"):
@@ -113,7 +99,7 @@ class Study:
             mirna = validation.check_expression(self.mirna, "mirna")
         names = validation.shared_samples(mrna.columns, mirna.columns, notes)
         samples = None if self.samples is None else validation.check_samples(self.samples, names, notes)
-        names = selection.choose_samples(samples, names, None, self.experiment, notes)
+        names = choose_samples(samples, names, None, self.experiment, notes)
         self._set(mrna=mrna[names], mirna=mirna[names], samples=None if samples is None else samples.loc[names])
         if self.experiment.perturbed and list(mirna.index) != self.experiment.mirnas:
             validation.check_unmeasured(mirna)
@@ -153,10 +139,10 @@ class Study:
         return study
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return _as_text(self)
 
     def _repr_html_(self) -> str:
-        return summary.as_html(self)
+        return _as_html(self)
 
     @cached_property
     def pairs(self) -> Candidates:
@@ -172,28 +158,6 @@ class Study:
                 "(--perturbed). Or leave the contrast out, to analyse the samples as a cohort."
             )
         return find_candidates(self)
-
-    @property
-    def has_pairs(self) -> bool:
-        """Whether there are miRNAs, measured or predicted, and not only genes."""
-        return bool(len(self.mirna)) or self.predictions is not None
-
-    @property
-    def infers_mirnas(self) -> bool:
-        """Whether the miRNAs are known only by their predicted targets."""
-        return self.predictions is not None and not len(self.mirna)
-
-    @property
-    def judges_all_pairs(self) -> bool:
-        """Whether pairs that no source predicts are candidates too."""
-        return self.predictions is None or self.candidates == "all"
-
-    @cached_property
-    def treatment(self) -> np.ndarray:
-        """1 for each treated sample of the contrast, and 0 for each control."""
-        if self.experiment.contrast is None:
-            raise InputError("This study has no contrast, so no sample is treated. Give one with `with_experiment`.")
-        return selection.groups(self.samples, self.experiment.contrast)[0].astype(float)
 
     def with_experiment(
         self,
@@ -279,7 +243,7 @@ class Study:
         genes: Iterable[str] | None = None,
         mirnas: Iterable[str] | None = None,
         samples: Iterable[str] | None = None,
-        where: selection.Conditions | None = None,
+        where: Conditions | None = None,
     ) -> Study:
         """Ask about fewer genes or miRNAs, or use fewer samples. A list replaces any earlier one of its kind.
 
@@ -296,7 +260,7 @@ class Study:
             names, notes = self.mrna.columns, list(self.notes)
             if samples is not None:
                 names = pd.Index(validation.check_known(samples, names, "samples"))
-            names = selection.choose_samples(self.samples, names, where, self.experiment, notes)
+            names = choose_samples(self.samples, names, where, self.experiment, notes)
             changes |= {"mrna": self.mrna[names], "mirna": self.mirna[names], "notes": tuple(notes)}
             changes["protein"] = None if self.protein is None else self.protein[names]
             changes["samples"] = None if self.samples is None else self.samples.loc[names]
@@ -319,7 +283,7 @@ class Study:
 
         self.experiment.require(honours)
         self.require_mirnas()
-        return pair_model(self, scores, covariates)
+        return pair_model(self, self.pairs, scores, covariates)
 
     def require_mirnas(self) -> None:
         """Refuse on behalf of a model that needs miRNA values."""
@@ -335,3 +299,57 @@ class Study:
 
         self.experiment.require(())
         return gene_model(asked_rows(self.mrna, self.only_genes))
+
+
+def _as_text(study: Study) -> str:
+    facts = [f"  {label:<16}{value}" for label, value in _facts(study)]
+    notes = [line for title, items in _notes(study).items() for line in [title, *(f"  - {item}" for item in items)]]
+    return "\n".join(["Study", *facts, *notes])
+
+
+def _as_html(study: Study) -> str:
+    left = 'style="text-align:left"'
+    rows = "".join(f"<tr><th {left}>{label}</th><td {left}>{escape(value)}</td></tr>" for label, value in _facts(study))
+    notes = "".join(
+        f"<strong>{title}</strong><ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>"
+        for title, items in _notes(study).items()
+    )
+    return f"<div><strong>Study</strong><table>{rows}</table>{notes}</div>"
+
+
+def _notes(study: Study) -> dict[str, list[str]]:
+    lists = {
+        "Notes": [note for note in study.notes if not note.startswith(CHECK)],
+        "Signs of trouble": [note.removeprefix(CHECK) for note in study.notes if note.startswith(CHECK)],
+    }
+    return {title: items for title, items in lists.items() if items}
+
+
+def _facts(study: Study) -> list[tuple[str, str]]:
+    facts = [] if study.experiment.fold_changes else [("Samples", f"{study.mrna.shape[1]:,}")]
+    facts.append(("Measured", _features(len(study.mrna), len(study.mirna) - len(study.experiment.perturbed))))
+    facts += study.experiment.facts()
+    if study.samples is not None:
+        facts.append(("Sample table", examples(study.samples.columns, 10)))
+    if study.protein is not None:
+        facts.append(("Proteins", f"{len(study.protein):,}, as {study.protein_scale} values"))
+    if not study.has_pairs:
+        return facts
+    if study.infers_mirnas:
+        facts.append(("miRNAs", "not measured, so inferred from their predicted targets"))
+    try:
+        pairs = study.pairs
+    except TooManyPairsError as error:
+        return [*facts, ("Candidates", str(error))]
+    which = "all" if study.judges_all_pairs else "predicted"
+    facts.append(("Candidates", f"{len(pairs):,} pairs ({which}) of {_features(len(pairs.genes), len(pairs.mirnas))}"))
+    for source, scores in zip(pairs.sources, pairs.scores.T, strict=True):
+        scored = scores[np.isfinite(scores)]
+        differ = (scored != scored[:1]).any()
+        use = f"{study.directions.get(source, 'higher')} is stronger" if differ else "all scored alike"
+        facts.append(("Source", f"{source}: {len(scored):,} pairs, {use}"))
+    return facts
+
+
+def _features(genes: int, mirnas: int) -> str:
+    return f"{genes:,} gene{'s' * (genes != 1)} and {mirnas:,} miRNA{'s' * (mirnas != 1)}"

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mirzoo.data.samples.columns import labels_of, sample_column
-from mirzoo.data.tables import header_key
+from mirzoo.data.samples import labels_of, sample_column
+from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
-
-if TYPE_CHECKING:
-    from mirzoo.data.study import Study
+from mirzoo.io.tables.cells import header_key
 
 MOST_TIMES_WITH_EFFECTS = 20
 _TIME_COLUMN = re.compile(r"time.*|hours?|hrs?|h|hp[a-z]|days?|dp[a-z]|min(ute)?s?|weeks?|t")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.experiment import Experiment
-from mirzoo.data.names import as_list
 from mirzoo.errors import InputError, examples
+from mirzoo.io.names.spelling import as_list
 
 MIN_SAMPLES = 3
 PAIR_AND_SOURCE = ["mirna", "gene", "source"]

@@ -1,1 +1,1 @@
-"""From a fit to findings. The files here run fits, and the folders read them."""
+"""Whether a fit is sound: the verdict, predictive checks, LOO and power scaling."""

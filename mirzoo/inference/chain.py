@@ -7,11 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from mirzoo.inference.accumulators import BatchMeans, LaterEffects, SlopeDraws, Thinned, Trace, compact
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.model_graph import Point
-from mirzoo.inference.later_effects import LaterEffects
-from mirzoo.inference.running import BatchMeans, Thinned, Trace, compact
-from mirzoo.inference.slope_draws import SlopeDraws
 from mirzoo.parallel import stop_requested
 
 _MOST_TRACED = 32  # scalars; with the totals, what fits into one of ArviZ's figures

@@ -6,12 +6,11 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from mirzoo.inference.accumulators import slope_columns
 from mirzoo.inference.chain import Chain
-from mirzoo.inference.engines.base import Engine
-from mirzoo.inference.engines.variational import Variational
+from mirzoo.inference.engines.base import Engine, Variational
+from mirzoo.inference.engines.edge_products import products
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.kernels.edges import products
-from mirzoo.inference.slope_draws import slope_columns
 from mirzoo.provenance import record_of
 
 _TINY = 1e-300

@@ -11,10 +11,9 @@ import xarray as xr
 from mirzoo.errors import InputError, UnsupportedModelError, require_count
 from mirzoo.inference.engines import DERIVED, choose_engine
 from mirzoo.inference.engines.base import Engine
-from mirzoo.inference.gene_summary import summarize_genes
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.labelled import LabelledGraph
-from mirzoo.inference.review import keep_for_review
+from mirzoo.inference.labelled import LabelledGraph, summarize_genes
+from mirzoo.inference.result import keep_for_review
 from mirzoo.inference.run import Run, Settings
 from mirzoo.parallel import Executor, single_threaded_blas
 

@@ -9,7 +9,7 @@ from pymc.step_methods.compound import BlockedStep
 from mirzoo.inference.engines import choose_engine
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.graph.pymc_point import PyMCPoints
+from mirzoo.inference.graph.unbounded import PyMCPoints
 
 
 class EngineStep(BlockedStep):

@@ -11,9 +11,9 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
-from mirzoo.data.curves.fold_changes import Curves, time_curves
-from mirzoo.data.curves.splines import ROUGHNESS_PENALTY, smooth
+from mirzoo.data.curves import Curves, time_curves
 from mirzoo.data.gene_labels import UNKNOWN, Labels, assign_folds
+from mirzoo.data.splines import ROUGHNESS_PENALTY, smooth
 from mirzoo.data.study import Study
 from mirzoo.methods import functional
 from mirzoo.methods.result import method_result

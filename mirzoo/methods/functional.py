@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mirzoo.data.curves.splines import Smoothed
 from mirzoo.data.linear_algebra import principal_axes
+from mirzoo.data.splines import Smoothed
 
 LEAST_MEAN_FALL = 0.1
 

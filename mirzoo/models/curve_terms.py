@@ -5,8 +5,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from mirzoo.data.curves.fold_changes import Curves
-from mirzoo.data.curves.splines import Splines
+from mirzoo.data.curves import Curves
+from mirzoo.data.splines import Splines
 
 _RIDGE = 0.01
 

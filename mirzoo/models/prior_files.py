@@ -1,12 +1,19 @@
-"""Priors in TOML files: `eta = -3`, or `effect = { distribution = "LogNormal", mu = -1, sigma = 0.5 }`."""
+"""Priors as text: read from a TOML file such as `eta = -3`, and described in a table."""
 
 import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import pymc as pm
+from pymc.printing import str_for_dist
+from pytensor.graph.traversal import ancestors
+
 from mirzoo.errors import InputError
-from mirzoo.models.priors import Prior
+from mirzoo.models.priors import Prior, label
+
+_SHARED_MEANINGS = {"active": "whether the miRNA regulates the gene"}
 
 
 def read_priors(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -54,3 +61,25 @@ def _prior(entry: Any, place: str) -> Any:
             f'{place} is {entry!r}. Give a number, or a table such as {{ distribution = "Normal", mu = 0 }}.'
         )
     return entry
+
+
+def describe_priors(model: pm.Model) -> pd.DataFrame:
+    """Each prior with its meaning. `swappable` ones can be named in `priors=`; a number is a fixed value."""
+    used = set(ancestors(model.observed_RVs + model.potentials))
+    rows = {}
+    for name, variable in model.named_vars.items():
+        declared = getattr(variable.tag, "prior", None)
+        if variable not in used or not (declared or variable in model.free_RVs):
+            continue
+        if variable in model.data_vars:
+            prior = label(variable.get_value())
+        else:
+            prior = declared["prior"] if declared else str_for_dist(variable).partition(" ~ ")[2]
+        meaning = declared["meaning"] if declared else _SHARED_MEANINGS.get(name, "")
+        rows[declared["name"] if declared else name] = (
+            prior,
+            " × ".join(map(str, model.named_vars_to_dims.get(name, ()))),
+            meaning,
+            bool(declared),
+        )
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["prior", "one_per", "meaning", "swappable"])

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.diagnostics.evaluation.measures import auc
+from mirzoo.results.measures import auc
 
 STUDY, TRUTH = mz.simulate_parker(60, 60, 40, seed=4)
 

@@ -17,7 +17,7 @@ CHANGED = [f"miR-{number}" for number in range(1, 7)]
 
 @pytest.fixture(autouse=True)
 def few_shuffles(monkeypatch):
-    monkeypatch.setattr("mirzoo.diagnostics.controls.SHUFFLES", 4)
+    monkeypatch.setattr("mirzoo.analysis.controls.SHUFFLES", 4)
 
 
 def run(*arguments):

@@ -4,9 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+
+from tests.paths import SAVED
 
 pytest.importorskip("resource")
 
@@ -51,7 +52,7 @@ def files_in(folder):
 
 def test_a_failed_write_is_explained_and_changes_nothing(tmp_path):
     (out := tmp_path / "work" / "out").mkdir(parents=True)
-    shutil.copy(Path(__file__).parents[1] / "inference" / "saved" / "format_1.nc", out / "fit.nc")
+    shutil.copy(SAVED / "format_1.nc", out / "fit.nc")
     for name in ("report.html", "edges.csv", "calls.gmt", "calls.graphml", "calls.xlsx"):
         (out / name).write_text("earlier")
     before = files_in(out.parent)

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,6 +11,7 @@ from typer.main import get_command
 
 import mirzoo as mz
 from mirzoo.cli import app
+from tests.paths import SAVED
 
 COMMANDS = list(get_command(app).commands)
 STUDY = "--mrna genes.csv --mirna mirnas.csv --predictions targets.csv"
@@ -113,7 +113,7 @@ def outcomes(tmp_path_factory):
     (folder / "lists").mkdir()
     shutil.copy(folder / "targets.csv", folder / "lists" / "edges.csv")
     (folder / "saved").mkdir()
-    shutil.copy(Path(__file__).parents[1] / "inference" / "saved" / "format_1.nc", folder / "saved" / "fit.nc")
+    shutil.copy(SAVED / "format_1.nc", folder / "saved" / "fit.nc")
     for name in ("report.html", "sensitivity.csv", "calls.gmt"):
         (folder / "saved" / name).write_text("earlier")
     runner = [sys.executable, "-c", RUNNER, *HELP, *REFUSED, *WARNED]

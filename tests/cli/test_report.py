@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.diagnostics.report import sections
-from tests.diagnostics import fits
+from mirzoo.reporting import sections
+from tests import fits
 
 
 def run(*arguments):

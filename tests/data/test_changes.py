@@ -11,8 +11,8 @@ from mirzoo import InputError, simulate_experiment
 from mirzoo.data import scramble
 from mirzoo.data.activities.estimate import estimate
 from mirzoo.data.changes import find_changes
-from mirzoo.data.samples.covariates import covariate_warning
-from mirzoo.data.simulate.experiment import as_fold_changes
+from mirzoo.data.covariates import covariate_warning
+from mirzoo.simulate.experiment import as_fold_changes
 from tests.observed import observed
 
 

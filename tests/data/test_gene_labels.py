@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import mirzoo as mz
-from mirzoo.data.curves.site_labels import labels_from_predictions
 from mirzoo.data.gene_labels import assign_folds, match_labels, read_labels
+from mirzoo.readers.site_labels import labels_from_predictions
 
 GENES = pd.Index(["ACTB", "TP53", "MYC", "EGFR", "KRAS", "PTEN", "CDK4", "CDK6", "SP1"])
 

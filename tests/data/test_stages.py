@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import mirzoo as mz
-from mirzoo.data.simulate.godsey import ORDER
 from mirzoo.data.stage_filter import differs, normalized_and_filtered, quantile_normalized
 from mirzoo.data.stages import make_stages, order_samples
 from mirzoo.errors import NothingLeftError
+from mirzoo.simulate.godsey import ORDER
 
 STUDY = mz.simulate_godsey(samples=(2, 2, 3, 2, 1)).study
 

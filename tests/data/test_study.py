@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mirzoo.data import Study
+from mirzoo.data.study import Study
 from mirzoo.errors import InputError
 
 SAMPLES = ["a", "b", "c", "d", "e"]

@@ -1,7 +1,7 @@
 import pytest
 
-from mirzoo.data import read_study
-from mirzoo.data.simulate.robust import SETTINGS, simulate_study
+from mirzoo.readers.study import read_study
+from mirzoo.simulate.cohort import SETTINGS, simulate_study
 
 STUDY = simulate_study(genes=300).study
 

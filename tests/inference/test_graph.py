@@ -10,8 +10,7 @@ from benchmarks.edits import NORMAL_EDITS, OTHER_EDITS, build
 from mirzoo.inference.graph.density import gene_density
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.graph.program import Function, Program
-from mirzoo.inference.graph.pymc_point import PyMCPoints
-from mirzoo.inference.graph.unbounded import Unbounded
+from mirzoo.inference.graph.unbounded import PyMCPoints, Unbounded
 from tests.problems import tiny_study
 
 

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from mirzoo.inference.kernels import logistic, sweep
-from mirzoo.inference.kernels.hamiltonian import Hamiltonian
-from mirzoo.inference.running import BatchMeans, Thinned
+from mirzoo.inference.accumulators import BatchMeans, Thinned
+from mirzoo.inference.engines.hamiltonian import Hamiltonian
+from mirzoo.inference.engines.sparse_regression import kernel as sweep
+from mirzoo.inference.graph import logistic
 
 
 @settings(derandomize=True, deadline=None)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import mirzoo as mz
-from mirzoo.inference.kernels import mixture as kernel
+from mirzoo.inference.engines.mixture import kernel
 from mirzoo.models.terms import regulation_by_fold
 from tests.problems import QUIET, SCORES, X, tiny_study
 

@@ -1,13 +1,13 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mirzoo as mz
 from benchmarks.oracle import TIME_DEPENDENT, VARIANTS, solve
+from tests.paths import SHARED
 
-ORACLE = Path(__file__).resolve().parents[3] / "shared" / "spec" / "oracle_stingo.json"
+ORACLE = SHARED / "spec" / "oracle_stingo.json"
 
 pytestmark = pytest.mark.skipif(not ORACLE.exists(), reason="the shared oracle file is absent")
 

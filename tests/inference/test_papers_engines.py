@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import mirzoo as mz
-from mirzoo.data.simulate.godsey import ORDER
+from mirzoo.simulate.godsey import ORDER
 from tests.executors import Packing
 from tests.networks import tiny_study
 

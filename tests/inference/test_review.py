@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mirzoo as mz
-from tests.diagnostics import fits
+from tests import fits
 
 
 def test_the_predictive_check_shows_what_the_model_fits_and_what_it_misses():

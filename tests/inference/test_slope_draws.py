@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mirzoo.inference import slope_draws
-from mirzoo.inference.slope_draws import Histograms, SlopeDraws, slope_columns
+from mirzoo.inference import accumulators as slope_draws
+from mirzoo.inference.accumulators import Histograms, SlopeDraws, slope_columns
 
 
 @pytest.mark.parametrize("n_draws", [20, 1000])

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pymc as pm
@@ -8,6 +7,7 @@ import pytest
 
 import mirzoo as mz
 from tests.exact import inclusion, log_evidence
+from tests.paths import ROOT
 from tests.problems import FIXED, SCORES, X, Y, tiny_study
 
 ONE_AFTER_ANOTHER = """
@@ -56,5 +56,5 @@ def test_plain_pm_sample_matches_enumeration_on_the_present_data(step):
 
 def test_fits_follow_one_another_in_any_order_forked_or_spawned():
     command = [sys.executable, "-c", ONE_AFTER_ANOTHER]
-    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr

@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import mirzoo as mz
 from mirzoo.inference import quick_fit
-from mirzoo.inference.engines.marginal import Marginal
+from mirzoo.inference.engines.summed_out.marginal import Marginal
 from mirzoo.inference.graph.model_graph import ModelGraph
 from tests.problems import QUIET, SCORES, tiny_study
 

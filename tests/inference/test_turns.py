@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import mirzoo as mz
-from mirzoo.inference import turns
+from mirzoo.inference import run as turns
 from mirzoo.parallel import pace
 from tests.problems import tiny_study
 

@@ -1,15 +1,16 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
-from mirzoo.data import Study, read_study, read_validated
-from mirzoo.diagnostics.evaluation.measures import average_precision
+from mirzoo.data.study import Study
 from mirzoo.methods.baselines import baselines
+from mirzoo.readers.pairs.validated import read_validated
+from mirzoo.readers.study import read_study
+from mirzoo.results.measures import average_precision
+from tests.paths import SHARED
 
-NCI60 = Path(__file__).parents[3] / "shared" / "data" / "nci60"
+NCI60 = SHARED / "data" / "nci60"
 
 
 def test_talasso_solves_its_stated_problem_and_leaves_zeros_unranked():

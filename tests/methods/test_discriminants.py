@@ -7,8 +7,8 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import expit
 
 import mirzoo as mz
-from mirzoo.data.curves.fold_changes import time_curves
-from mirzoo.data.curves.splines import smooth
+from mirzoo.data.curves import time_curves
+from mirzoo.data.splines import smooth
 from mirzoo.methods.discriminants import npfda_predictor
 from mirzoo.methods.functional import functional_pca, register, slope_coordinates
 

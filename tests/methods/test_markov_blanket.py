@@ -8,8 +8,8 @@ import pytest
 from scipy import optimize, stats
 
 import mirzoo as mz
+from mirzoo.methods.markov_blanket import resample
 from mirzoo.methods.mmhc import mmhc
-from mirzoo.methods.resampling import resample
 from mirzoo.methods.stepwise import Response, best_parents, regress
 
 

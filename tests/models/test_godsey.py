@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import mirzoo as mz
 from mirzoo.cli import app
-from mirzoo.data.simulate.godsey import ORDER
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.provenance import record_of
+from mirzoo.simulate.godsey import ORDER
 
 SHORT = {"seed": 0, "chains": 1, "tune": 60, "draws": 300, "progress": False}
 STUDY, TRUTH = mz.simulate_godsey(genes=150, mirnas=20, score_gain=1)

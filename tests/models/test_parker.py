@@ -5,10 +5,10 @@ from scipy import stats
 from scipy.special import softmax
 
 import mirzoo as mz
-from mirzoo.data.curves.fold_changes import time_curves
-from mirzoo.diagnostics.evaluation.measures import auc
+from mirzoo.data.curves import time_curves
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.models import parker
+from mirzoo.results.measures import auc
 
 STUDY, TRUTH = mz.simulate_parker(labelled=10)
 ACTIVE, UNLABELLED = TRUTH["active"].to_numpy(), TRUTH["label"].isna().to_numpy()

@@ -13,14 +13,13 @@ import numpy as np
 from mirzoo.data.activities import evidence
 from mirzoo.data.activities.background import backgrounds, gaussianise, rewhitening
 from mirzoo.data.activities.confounders import hints_at_module, without_modules, without_shared_bias
-from mirzoo.data.activities.directions import count_folds, cross_fitted
+from mirzoo.data.activities.directions import FamilyLevels, count_folds, cross_fitted, family_levels
 from mirzoo.data.activities.evidence import Evidence
-from mirzoo.data.activities.levels import FamilyLevels, family_levels
 from mirzoo.data.activities.regression import Activities, regress, with_repression_restored
 from mirzoo.data.activities.sites import Sites, find_sites
 from mirzoo.data.activities.whitening import Whitened, whiten
+from mirzoo.data.covariates import random_orders
 from mirzoo.data.linear_algebra import complement, unit_rows
-from mirzoo.data.samples.covariates import random_orders
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, NothingLeftError, examples
 

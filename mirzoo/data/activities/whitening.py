@@ -15,15 +15,15 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from mirzoo.data.activities.sites import Sites
-from mirzoo.data.linear_algebra import axes_of_gram, complement, unit_rows
-from mirzoo.data.moderation import (
+from mirzoo.data.changes import (
     FEWEST_ROWS,
     abundance_classes,
     trended_variance_prior,
     usual_change_variance,
     variance_prior,
 )
-from mirzoo.data.samples.covariates import covariate_basis
+from mirzoo.data.covariates import covariate_basis
+from mirzoo.data.linear_algebra import axes_of_gram, complement, unit_rows
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
 

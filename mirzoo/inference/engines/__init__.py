@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from mirzoo.errors import InputError, UnsupportedModelError
 from mirzoo.inference.engines.add_delete_swap import AddDeleteSwap
 from mirzoo.inference.engines.base import Engine
-from mirzoo.inference.engines.blackjax import Blackjax
-from mirzoo.inference.engines.mixture import MixtureGibbs, MixtureMode
-from mirzoo.inference.engines.mode import Mode
-from mirzoo.inference.engines.network import NetworkGibbs
-from mirzoo.inference.engines.nuts import Nuts, SumOut
-from mirzoo.inference.engines.shared_effects import SharedEffectsGibbs, SharedEffectsVariational
+from mirzoo.inference.engines.mixture.sampler import MixtureGibbs, MixtureMode
+from mirzoo.inference.engines.network.gibbs import NetworkGibbs
+from mirzoo.inference.engines.shared_effects.gibbs import SharedEffectsGibbs
+from mirzoo.inference.engines.shared_effects.mean_field import SharedEffectsVariational
+from mirzoo.inference.engines.sparse_regression.sweep import Sweep
+from mirzoo.inference.engines.stage_levels.gibbs import WalkGibbs
+from mirzoo.inference.engines.stage_levels.mean_field import WalkMeanField
 from mirzoo.inference.engines.stock import Stock
-from mirzoo.inference.engines.sweep import Sweep
-from mirzoo.inference.engines.walks import WalkGibbs, WalkMeanField
+from mirzoo.inference.engines.summed_out.blackjax import Blackjax
+from mirzoo.inference.engines.summed_out.nuts import Mode, Nuts, SumOut
 from mirzoo.inference.graph.model_graph import ModelGraph
 
 # Each of these is for one family of models.

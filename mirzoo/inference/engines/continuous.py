@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines.hamiltonian import Hamiltonian
 from mirzoo.inference.graph.density import by_gene, data_key, edge_terms, why_not_by_gene
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.unbounded import Unbounded, total
-from mirzoo.inference.kernels.hamiltonian import Hamiltonian
 
 
 class ContinuousBlocks:

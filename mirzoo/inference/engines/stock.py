@@ -6,8 +6,8 @@ from pymc.step_methods import STEP_METHODS, CompoundStep
 
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.graph.pymc_point import PyMCPoints
 from mirzoo.inference.graph.structure import preparing
+from mirzoo.inference.graph.unbounded import PyMCPoints
 
 
 class Stock(Engine):

@@ -11,10 +11,10 @@ from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.op import Op
 from pytensor.tensor.elemwise import DimShuffle
 
+from mirzoo.inference.graph import logistic
 from mirzoo.inference.graph.lowering import is_gather, is_matrix_product
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.graph.program import rewritten
-from mirzoo.inference.kernels import logistic
 
 _NONE = pt.constant(np.zeros(0))
 

@@ -11,12 +11,12 @@ from pytensor.scalar.math import Sigmoid
 from scipy.special import logsumexp, xlog1py, xlogy
 
 from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines import edge_products
 from mirzoo.inference.engines.derived import read_regressors, require_same_density
+from mirzoo.inference.engines.mixture import kernel
 from mirzoo.inference.graph.fused import mixture_density
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.unbounded import Unbounded
-from mirzoo.inference.kernels import edges
-from mirzoo.inference.kernels import mixture as kernel
 
 EVIDENCE = "bayes factors"  # the surrogate's input, among the variables of a point
 
@@ -107,7 +107,7 @@ class MixtureForm:
         regressors = np.zeros((n_folds * n_mirnas, observed.shape[1]))
         regressors[: row.max() + 1] = read_regressors(graph, mean_given, row) / sd.flat[0]
         left = (observed - mean_given(0 * graph.example[self.indicator])) / sd.flat[0]
-        cross = edges.products(graph.first_edge, row, regressors, np.ascontiguousarray(left))
+        cross = edge_products.products(graph.first_edge, row, regressors, np.ascontiguousarray(left))
         by_fold = regressors.reshape(n_folds, n_mirnas, -1)
         gram = (by_fold @ by_fold.swapaxes(1, 2)).reshape(-1, n_mirnas)
         return kernel.design(graph.first_edge, graph.edge_mirna, row, gram, cross, *self.components)

@@ -12,9 +12,9 @@ from scipy.optimize import minimize
 
 from mirzoo.inference.engines.base import Draw, Engine, Rivalries, Sampler
 from mirzoo.inference.engines.laplace import hessian_at, objective
+from mirzoo.inference.engines.mixture import kernel
 from mirzoo.inference.engines.mixture.form import EVIDENCE, MixtureForm, find_slab
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.kernels import mixture as kernel
 
 _SWEEPS_BY_ROUND = (3, 4, 6, 12)  # of the search for the mode
 _SWEEPS_AT_MODE = 60

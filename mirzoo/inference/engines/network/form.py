@@ -9,9 +9,9 @@ from scipy.special import xlog1py, xlogy
 
 from mirzoo.errors import UnsupportedModelError
 from mirzoo.inference.engines.derived import is_conjugate, prior_parameters, require_same_density
+from mirzoo.inference.engines.network.kernel import Arcs, Terms
 from mirzoo.inference.graph.density import agree
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.kernels.network import Arcs, Terms
 
 RANK, LIKELIHOOD, VARIANCE, GAP = "rank", "expression", "noise_squared", "gap"
 INDICATORS = ("active", "linked")

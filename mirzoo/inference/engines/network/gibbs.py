@@ -9,18 +9,9 @@ from scipy.special import ndtri
 
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves
-from mirzoo.inference.engines.network.form import (
-    GAP,
-    INDICATORS,
-    LIKELIHOOD,
-    NEEDED,
-    RANK,
-    SIGNS,
-    VARIANCE,
-    Form,
-)
+from mirzoo.inference.engines.network import kernel
+from mirzoo.inference.engines.network.form import GAP, INDICATORS, LIKELIHOOD, NEEDED, RANK, SIGNS, VARIANCE, Form
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.kernels import network as kernel
 
 _FIRST_ROOM = 16  # parents of one feature; doubled whenever it is too little
 _COLDEST_SAMPLES = 10  # warm-up starts as if there were this many, so that early edges can still turn round

@@ -5,8 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pymc as pm
+import xarray as xr
 
 from mirzoo.errors import UnsupportedModelError
+from mirzoo.inference.engines.base import Engine, Sampler
 from mirzoo.inference.engines.derived import (
     is_conjugate,
     is_plain,
@@ -14,9 +16,9 @@ from mirzoo.inference.engines.derived import (
     read_regressors,
     require_same_density,
 )
+from mirzoo.inference.engines.shared_effects.kernel import Edges, add_regulation
 from mirzoo.inference.graph.density import agree
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.kernels.shared_effects import Edges, add_regulation
 
 _FORM = "mrna ~ Normal(background + baseline - Σ active × effect × scaling × miRNA, noise)"
 _SURE = 1e6  # log odds that stand in for a certain edge's: beyond any evidence, yet differences keep their digits
@@ -248,3 +250,20 @@ class Reader:
         if "loading" in form.integrated:
             point["loading"] = levels
         return point
+
+
+class SharedEffectsEngine(Engine):
+    @classmethod
+    def is_meant_for(cls, graph: ModelGraph) -> bool:
+        return {"active", "effect", "scaling", "background", "noise", "mrna"} <= graph.structure.value.keys()
+
+    def __init__(self, graph: ModelGraph) -> None:
+        super().__init__(graph)
+        self.form = Form(graph)
+
+    def confirm(self, point: Point) -> None:
+        self.form.compare_with_model([self.graph.example, point])
+
+    def groups(self, samplers: Sequence[Sampler]) -> dict[str, xr.Dataset]:
+        """The miRNAs as the model sees them, after any centring and adjustment."""
+        return super().groups(samplers) | {"regressors": xr.Dataset({"value": (("mirna", "sample"), self.form.mirna)})}

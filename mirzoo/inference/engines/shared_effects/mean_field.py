@@ -9,13 +9,17 @@ import xarray as xr
 from scipy.special import log_expit
 
 from mirzoo.errors import UnsupportedModelError, examples
-from mirzoo.inference.engines.shared_effects.conditionals import GeneNoise, SampleSums, association
-from mirzoo.inference.engines.shared_effects.engine import SharedEffectsEngine
-from mirzoo.inference.engines.shared_effects.form import Form, Reader
-from mirzoo.inference.engines.shared_effects.frozen import Frozen, mean_field_terms
-from mirzoo.inference.engines.variational import Approximation, Variational
+from mirzoo.inference.engines.base import Approximation, Variational
+from mirzoo.inference.engines.shared_effects import kernel
+from mirzoo.inference.engines.shared_effects.conditionals import (
+    Frozen,
+    GeneNoise,
+    SampleSums,
+    association,
+    mean_field_terms,
+)
+from mirzoo.inference.engines.shared_effects.form import Form, Reader, SharedEffectsEngine
 from mirzoo.inference.graph.model_graph import ModelGraph
-from mirzoo.inference.kernels import shared_effects as kernels
 from mirzoo.parallel import stop_requested
 
 MOST_ITERATIONS, _TOLERANCE = 1000, 1e-8
@@ -100,13 +104,13 @@ class MeanField:
     def update_edges(self) -> None:
         effect, (residual, design) = self.point["effect"], self._residual()
         prior = self._read.log_odds(self.point)
-        kernels.update_edges(
+        kernel.update_edges(
             residual, self.probability, self.log_odds, effect, 2 * effect**2, self._form.edges, design, prior
         )
 
     def update_effects(self) -> None:
         effect, (residual, design) = self._read.effect(self.point), self._residual()
-        kernels.update_effects(residual, effect, self.probability, self._form.edges, design, self._effect_prior())
+        kernel.update_effects(residual, effect, self.probability, self._form.edges, design, self._effect_prior())
         self.point["effect"] = effect
 
     def update_levels(self) -> None:
@@ -199,14 +203,14 @@ class MeanField:
 
     def _regulate(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         edges = self._form.edges
-        kernels.add_regulation(table, edges, self.probability * self.point["effect"][edges.mirna], rows)
+        kernel.add_regulation(table, edges, self.probability * self.point["effect"][edges.mirna], rows)
         return table
 
-    def _terms(self) -> tuple[np.ndarray, kernels.Regressors]:
+    def _terms(self) -> tuple[np.ndarray, kernel.Regressors]:
         scaling, variance = self._read.scaling(self.point), self._read.variance(self.point)
         return mean_field_terms(self._left(), self._form.mirna, scaling, self._scaling_square(), variance)
 
-    def _residual(self) -> tuple[np.ndarray, kernels.Regressors]:
+    def _residual(self) -> tuple[np.ndarray, kernel.Regressors]:
         unregulated, design = self._terms()
         return self._regulate(unregulated, design.regressor), design
 

@@ -1,0 +1,1 @@
+"""Whatever refits or scores: the whole analysis, its controls, sensitivity and evaluation."""

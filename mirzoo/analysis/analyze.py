@@ -1,0 +1,68 @@
+"""The default analysis: a model, its fit and its negative controls."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import warnings
+from functools import partial
+from typing import Any
+
+import xarray as xr
+
+from mirzoo.analysis.controls import Controls, ranking_engine
+from mirzoo.analysis.model_functions import ModelFunction, built_on, unset_options, with_options
+from mirzoo.data.covariates import covariate_warning
+from mirzoo.data.study import Study
+from mirzoo.errors import InputError
+from mirzoo.inference import fit
+from mirzoo.models.robust import robust
+
+_UNUSED_PROTEINS = "This model does not use the protein table. The model `chu` (--model chu) does."
+
+
+def analyze(
+    study: Study,
+    model: ModelFunction = robust,
+    *,
+    seed: int | None = 0,
+    controls: bool = True,
+    shuffles: int | None = None,
+    **options: Any,
+) -> xr.DataTree:
+    """Fit a model and run its controls, so that `edges`, `groups` and `mirnas` have q-values. `summarize` reads it out.
+
+    `shuffles` goes to `controls`, the options of `fit` (`engine`, `draws`, `executor`, ...) go there, and all others
+    (`priors`, `covariates`, `factors`, ...) go to the model function. The fit keeps the study's reading notes, as a
+    JSON list in `attrs["notes"]`.
+    """
+    fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
+    build = with_options(model, options)
+    if "seed" in unset_options(build):
+        build = partial(build, seed=seed)
+    where = {name: value for name, value in fit_options.items() if name in {"cores", "executor"}}
+    built = built_on(build, study, **where)
+    if isinstance(built, xr.DataTree) and (unused := sorted(fit_options.keys() - {*where, "progress"})):
+        raise InputError(
+            f"This method has no chains to run, so `{unused[0]}` (--{unused[0]}) does not apply. Leave it out."
+        )
+    holders = built.subtree if isinstance(built, xr.DataTree) else [built]
+    if study.protein is not None and not any("protein" in each.coords for each in holders):
+        warnings.warn(_UNUSED_PROTEINS, stacklevel=2)
+        study = study.replace(notes=(*study.notes, _UNUSED_PROTEINS))
+    if warning := covariate_warning(study, build.keywords.get("covariates")):
+        warnings.warn(warning, stacklevel=2)
+    result = built if isinstance(built, xr.DataTree) else fit(built, seed=seed, **fit_options)
+    result.attrs |= {"notes": json.dumps(list(study.notes)), "covariates": build.keywords.get("covariates") or ""}
+    if result is built and seed is not None and "seed" not in build.keywords:
+        result.attrs["seed"] = seed  # the method has no use for it, but its controls have
+    if warning:
+        result.attrs["covariate_warning"] = warning
+    if controls and result.attrs.get("stopped") != "interrupted":
+        seed = int(result.attrs.get("seed", 0)) if seed is None else seed
+        planned = Controls(build, study, shuffles, seed, progress=fit_options.get("progress", True), **where)
+        try:
+            result["controls"] = planned.run(built, ranking_engine(built, result))
+        except KeyboardInterrupt:
+            warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)
+    return result

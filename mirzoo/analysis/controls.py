@@ -1,0 +1,264 @@
+"""Negative controls: the whole analysis again, on data in which no call can be right."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import logit
+
+from mirzoo.analysis.gene_controls import judges_genes, shuffled_labels
+from mirzoo.analysis.model_functions import ModelFunction, built_on, with_options
+from mirzoo.data import scramble
+from mirzoo.data.candidates import TooManyPairsError
+from mirzoo.data.experiment import Experiment
+from mirzoo.data.study import Study
+from mirzoo.errors import InputError, NothingLeftError, require_count
+from mirzoo.inference import quick_fit
+from mirzoo.inference.progress import progress_bar
+from mirzoo.parallel import Executor, parallel_map, useful_cores
+from mirzoo.provenance import record_of
+from mirzoo.results.calls import CALL_LEVEL, count_at_least
+from mirzoo.results.contents import group_of
+from mirzoo.results.edges import own_calls
+from mirzoo.results.mirnas import lean
+
+SHUFFLES = 19
+_FEWEST_PAIRS_TO_TRUST = 1000
+
+type Change = Callable[[Study], Study]
+
+
+class _Outcome(NamedTuple):
+    above: np.ndarray  # for each row of the real table: how many pairs reach its score
+    calls: int
+    lean: np.ndarray
+
+
+class _Ruler(NamedTuple):
+    """What every run is measured against: the real data's scores, best first, and the miRNAs that are left to judge."""
+
+    thresholds: np.ndarray
+    mirnas: pd.Index
+
+    @classmethod
+    def of(cls, real: xr.DataTree) -> _Ruler:
+        mirnas = pd.Index([], dtype=object) if "mirnas" in real.children else lean(real).index
+        return cls(-np.sort(-real["edges"]["score"].to_numpy()), mirnas)
+
+    def measure(self, fit: xr.DataTree) -> _Outcome:
+        above = count_at_least(_counted(fit, "score"), self.thresholds).astype(np.int32)
+        calls = own_calls(fit) if "probability" in fit["edges"] else above[len(above) // 100]
+        scores = lean(fit).reindex(self.mirnas, fill_value=0) if len(self.mirnas) else []
+        return _Outcome(above, int(calls), np.array(scores, float))
+
+
+def _counted(fit: xr.DataTree, column: str) -> np.ndarray:
+    """The column, with one value for each family's pair if the fit has families."""
+    values = fit["edges"][column].to_numpy()
+    return values[fit["edges"]["is_counted"].to_numpy() > 0] if "is_counted" in fit["edges"] else values
+
+
+def controls(
+    model: ModelFunction,
+    study: Study,
+    *,
+    shuffles: int | None = None,
+    seed: int | None = 0,
+    engine: str | None = None,
+    cores: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> xr.Dataset:
+    """Run the negated, shuffled and decoy controls. `control_table` shows the result, and `analyze` stores it in a fit.
+
+    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate.
+    For a model or method that classifies genes, the one control is to shuffle its labels.
+
+    Parameters
+    ----------
+    model
+        Any function `(study, **options)` that returns a PyMC model, or a ready fit.
+    shuffles
+        By default 19 where the estimate is a mode, and 1 where it needs sampling.
+    engine
+        Makes the estimates in place of the cheapest: `"variational"` for the controls of a variational fit.
+    cores, executor
+        Where the runs go, each to one core: see `fit`.
+    options
+        Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
+    """
+    build = with_options(model, options)
+    built = built_on(build, study, cores=cores, executor=executor)
+    return Controls(build, study, shuffles, seed, cores, executor, progress).run(built, engine)
+
+
+@dataclass(frozen=True)
+class Controls:
+    """The arguments of `controls`, for callers that have built the model already."""
+
+    build: partial[Any]
+    study: Study
+    shuffles: int | None
+    seed: int | None
+    cores: int | None = None
+    executor: Executor | None = None
+    progress: bool = False
+
+    def run(self, built: Any, engine: str | None) -> xr.Dataset:
+        """`built` is what `build(study)` gave."""
+        if self.shuffles is not None:
+            require_count("shuffles", self.shuffles)
+        if not judges_genes(built):
+            return self._of_pairs(built, engine)
+        relabel, shuffles = partial(self.build, self.study), self.shuffles or SHUFFLES
+        return shuffled_labels(built, relabel, shuffles, self.seed, self.cores, self.executor, self.progress)
+
+    def _of_pairs(self, built: Any, engine: str | None) -> xr.Dataset:
+        rng, study = np.random.default_rng(self.seed), self.study
+        real = _estimate(built, int(rng.integers(2**31)), engine)
+        try:
+            _ = study.pairs
+        except TooManyPairsError:  # the model took only some of the genes
+            study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
+        ruler, skipped = _Ruler.of(real), _not_applicable(study, real)
+        changes: dict[str, Change] = {
+            "negated": scramble.negated,
+            "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
+        }
+        changes = {name: change for name, change in changes.items() if name not in skipped}
+        if "mirrored_score" in real["edges"]:
+            del changes["negated"]
+        jobs = [*changes.values(), *self._by_chance(study, real, rng)]
+        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(ruler.thresholds))
+        with progress_bar("Controls", len(jobs), self.progress) as advance:
+            run = partial(_control, self.build, study, engine, ruler)
+            done = parallel_map(run, zip(jobs, seeds, strict=True), cores, self.executor, advance)
+
+        single = {"real": ruler.measure(real)} | dict(zip(changes, done, strict=False))
+        if "mirrored_score" in real["edges"]:
+            single["negated"] = _negated_with_its_prior_held(real, ruler)
+        false = _false_calls(single, real, ruler)
+        result = _collect(
+            single, false, done[len(changes) :], ruler.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
+        )
+        has_fdr = "probability" in real["edges"]
+        counted = f"the model's own FDR of {CALL_LEVEL:.0%}" if has_fdr else "the real top 1%'s score"
+        return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
+
+    def _by_chance(self, study: Study, real: xr.DataTree, rng: np.random.Generator) -> list[Change]:
+        count = self.shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
+        covariates = self.build.keywords.get("covariates")
+        if changes := scramble.chance_runs(study, count, rng, covariates):
+            return changes
+        raise InputError(
+            f"The covariates {covariates!r} leave no way to shuffle the samples, so no q-value can be given. "
+            "Use fewer covariates, or run without controls."
+        )
+
+
+def ranking_engine(built: Any, fit: xr.DataTree) -> str | None:
+    """The `engine` for the controls of this model's fit, or None for the cheapest, which ranks as any sampler does.
+
+    A variational fit has a ranking of its own, and the cheapest engine of a model with a preset's engine is that one.
+    """
+    return fit.attrs["engine"] if "variational" in fit.children or "preset_engine" in record_of(built) else None
+
+
+def _estimate(built: Any, seed: int, engine: str | None) -> xr.DataTree:
+    return built if isinstance(built, xr.DataTree) else quick_fit(built, seed=seed, engine=engine)
+
+
+def _control(
+    build: ModelFunction, study: Study, engine: str | None, ruler: _Ruler, job: tuple[Change, int]
+) -> _Outcome:
+    change, seed = job
+    try:
+        fit = _estimate(build(change(study).as_control()), seed, engine)
+    except NothingLeftError:
+        return _Outcome(np.zeros(ruler.thresholds.shape, np.int32), 0, np.zeros(len(ruler.mirnas)))
+    return ruler.measure(fit)
+
+
+def _negated_with_its_prior_held(real: xr.DataTree, ruler: _Ruler) -> _Outcome:
+    """A refit would turn the learnt prior round too.
+
+    With it held, a pair without effect is as likely to get its mirrored score as its own, so the count, plus one,
+    estimates the false calls.
+    """
+    mirror = real.copy()
+    mirror["edges"]["score"] = real["edges"]["mirrored_score"]
+    negated = ruler.measure(mirror)
+    return negated._replace(above=negated.above + 1)
+
+
+def _false_calls(single: dict[str, _Outcome], real: xr.DataTree, ruler: _Ruler) -> dict[str, np.ndarray]:
+    """Estimates of the number of false calls at each rank, other than the shuffles'."""
+    false = {"negated": single["negated"].above} if "negated" in single else {}
+    if "mirrored_probability" in real["edges"]:
+        false["mirrored"] = _mirrored(real, ruler)
+    if "variational" in real.children and "permuted" in real["variational"]:
+        # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
+        false["permuted"] = np.broadcast_to(real["variational"]["permuted"], ruler.thresholds.shape)
+    return false
+
+
+def _mirrored(real: xr.DataTree, ruler: _Ruler) -> np.ndarray:
+    """A false pair is as likely to get its mirrored score as its own, so count those.
+
+    Where repression is weak, real pairs land on the wrong side too, so each counts by its probability of being false.
+    Where many miRNAs follow one treatment, those probabilities are too uncertain for that, and each counts in full.
+    """
+    mirrored, experiment = logit(_counted(real, "mirrored_probability")), Experiment.of(real)
+    order, in_full = np.argsort(-mirrored), experiment.compares and not experiment.perturbed
+    false = np.cumsum(np.r_[0, 1 - _counted(real, "probability")[order] * (not in_full)])
+    false = false[np.searchsorted(-mirrored[order], -ruler.thresholds, "right")]
+    # A single count is noisy. Without a background nothing else tells indirect effects from repression, so its 95%
+    # upper limit is taken. In a cohort with one, and enough pairs to learn the prior, it must clearly refute the model.
+    if not group_of(real, "members").attrs.get("has_background"):
+        return false + 2 * np.sqrt(false) + 3
+    if in_full:
+        return false + np.sqrt(false)
+    return false if experiment.compares or len(mirrored) < _FEWEST_PAIRS_TO_TRUST else false - np.sqrt(false)
+
+
+def _not_applicable(study: Study, real: xr.DataTree) -> dict[str, str]:
+    skipped = {}
+    two_sided = real["edges"].attrs.get("two_sided", real.attrs.get("two_sided", 0))
+    # Errors that real structure causes, such as an effect through an unmeasured protein, rise as often as they fall.
+    rises_count = "mirrored_score" in real["edges"] or "rises_count_as_false" in real.children.get("constant_data", ())
+    if two_sided and not rises_count:
+        skipped["negated"] = "this model's effects may have either sign"
+    if study.predictions is None:
+        skipped["decoy"] = "there are no predictions to swap"
+    elif len(study.pairs.mirnas) < 2:
+        skipped["decoy"] = "there is only one miRNA"
+    elif study.experiment.perturbed:
+        skipped["decoy"] = "perturbed miRNAs have no values of their own to swap"
+    if study.infers_mirnas:
+        skipped |= dict.fromkeys(["negated", "shuffled", "decoy"], "there are no miRNA values to scramble")
+    if study.experiment.fold_changes:
+        skipped["shuffled"] = "differential-expression tables have no samples to shuffle, so it could not run"
+    return skipped
+
+
+def _collect(
+    single: dict[str, _Outcome], false: dict[str, np.ndarray], shuffled: list[_Outcome], mirnas: pd.Index, chance: str
+) -> xr.Dataset:
+    # One more than was seen: a few shuffles without a call do not show that chance never makes one.
+    false[chance] = (1 + np.sum([run.above for run in shuffled], axis=0)) / len(shuffled)
+    fdr = np.array(list(false.values())) / single["real"].above
+    data: dict[str, Any] = {
+        "fdr": (("estimate", "rank"), fdr),
+        f"{chance}_calls": ("shuffle", [run.calls for run in shuffled]),
+        "shuffled_lean": (("shuffle", "mirna"), [run.lean for run in shuffled]),
+    }
+    data |= {f"{name}_calls": run.calls for name, run in single.items()}
+    data |= {f"{name}_lean": ("mirna", single[name].lean) for name in ("real", "negated") if name in single}
+    return xr.Dataset(data, coords={"estimate": list(false), "mirna": mirnas.to_numpy()})

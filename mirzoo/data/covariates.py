@@ -1,0 +1,249 @@
+"""What a study is adjusted for: its pairs, and covariates given as a formula such as `"batch + sex"`."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mirzoo.data.candidates import asked_rows
+from mirzoo.data.linear_algebra import residuals
+from mirzoo.data.samples import pair_numbers, require_table, sample_column
+from mirzoo.data.study_tables import StudyTables
+from mirzoo.errors import InputError, examples
+from mirzoo.io.names.spelling import natural_key
+
+_FUNCTIONS = ("C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs", "np.log", "np.log2", "np.sqrt")
+_ARITHMETIC = (
+    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.keyword),
+    *(ast.BinOp, ast.operator, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop),
+)
+_LABEL_WORDS = re.compile(
+    r"patient|subject|donor|individual|participant|animal|mouse|litter|pair|block|batch|plate|lane|chip|slide"
+    r"|cohort|cent(er|re)|replicate|(?<![a-z])(id|run|site|rep)(?![a-z])",
+    re.IGNORECASE,
+)
+MIN_SAMPLES_LEFT = 3
+_LEADING_MIRNAS = 10
+
+
+class Design(NamedTuple):
+    columns: np.ndarray  # sample × column, without the intercept
+    terms: list[str]  # of each column
+    groups: list[pd.Series]  # the terms that are groups
+
+
+def expand(table: pd.DataFrame | None, formula: str) -> Design:
+    """Text columns are groups and number columns are slopes, except that whole numbers in a column named like a label
+    (`patient`, `batch`, `plate`, ...) are groups. `C(column)` forces groups and `I(column)` a slope.
+    """
+    from formulaic import Formula, SimpleFormula
+    from formulaic.errors import FormulaicError
+
+    table = require_table(table, f"The covariates {formula!r} need", "one column a covariate")
+    try:
+        parsed = Formula(_quote_names(formula.strip().removeprefix("~"), table.columns) + " + 1")
+        if not isinstance(parsed, SimpleFormula):
+            raise InputError(f"The covariates {formula!r} have more than one part. List the columns only: 'a + b'.")
+        factors = [factor for term in parsed for factor in term.factors]
+        bare = {factor.expr for factor in factors if factor.eval_method.value == "lookup"}
+        expressions = [factor.expr for factor in factors if factor.eval_method.value == "python"]
+        _refuse_other_code(expressions, formula)
+        code = " ".join(expressions)
+        inner = {quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|(\w+)\b(?![(.=])", code)}
+        inner = {word for word in inner if word.casefold() in map(str.casefold, table)}
+        used = _covariate_columns(table, sorted(bare | inner), bare)
+        with np.errstate(all="ignore"):
+            matrix = parsed.get_model_matrix(used, context={}, na_action="ignore")
+    except (FormulaicError, SyntaxError) as error:
+        raise InputError(
+            f"Cannot use the covariates {formula!r}: {str(error).splitlines()[0]}\n"
+            f"Join column names with '+'. The columns are {examples(table.columns, 20)}."
+        ) from error
+
+    spec = matrix.model_spec
+    terms = [str(term) for term, indices in spec.term_indices.items() for _ in indices]
+    kept = [index for index, term in enumerate(terms) if term != "1"]
+    columns = np.asarray(matrix, float)[:, kept]
+    if not np.isfinite(columns).all():
+        raise InputError(f"The covariates {formula!r} are not finite in every sample. Check for a log of 0.")
+    groups = [
+        used[name].rename(str(factor))
+        for factor in spec.factor_contrasts
+        for name in used
+        if name == factor.expr or re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr)
+    ]
+    return Design(columns, [terms[index] for index in kept], groups)
+
+
+def _refuse_other_code(expressions: list[str], formula: str) -> None:
+    """formulaic evaluates terms as Python. Allow arithmetic and its own transforms, so that a formula runs nothing."""
+    for expression in expressions:
+        for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "column", expression).strip(), mode="eval")):
+            function = node.func if isinstance(node, ast.Call) else node
+            if isinstance(node, ast.Call | ast.Attribute) and ast.unparse(function) in _FUNCTIONS:
+                continue
+            if not isinstance(node, _ARITHMETIC):
+                raise InputError(
+                    f"The covariates {formula!r} use {ast.unparse(function)!r}. A formula may hold column names, "
+                    f"arithmetic and: {', '.join(_FUNCTIONS)}. Put anything else into the sample table as a column."
+                )
+
+
+def _quote_names(formula: str, columns: pd.Index) -> str:
+    """Put backticks round column names such as `cell type`, so that users need not."""
+    awkward = sorted((name for name in columns if name and not name.isidentifier()), key=len, reverse=True)
+    pattern = "|".join(["`[^`]*`", *(rf"(?<!\w){re.escape(name)}(?!\w)" for name in awkward)])
+    return re.sub(pattern, lambda match: f"`{match[0].strip('`')}`", formula)
+
+
+def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) -> pd.DataFrame:
+    used = pd.DataFrame(index=table.index)
+    for name in names:
+        used[name] = column = sample_column(table, name, "covariate", complete=True)
+        if column.nunique() == 1:
+            raise InputError(f"The covariate {name!r} is the same in every sample. Leave it out of the formula.")
+        if not pd.api.types.is_numeric_dtype(column):
+            used[name] = pd.Categorical(column.astype(str))
+        elif name in bare and column.nunique() > 2 and (column % 1 == 0).all():
+            if _LABEL_WORDS.search(name) and column.duplicated(keep=False).mean() > 0.5:
+                used[name] = pd.Categorical(column)
+            elif _LABEL_WORDS.search(name) or column.duplicated(keep=False).mean() > 0.75:
+                _announce_slope(name, tuple(column))
+    return used
+
+
+@cache  # once, not in each of an analysis's many controls
+def _announce_slope(name: str, values: tuple[float, ...]) -> None:
+    warnings.warn(
+        f"The covariate {name!r} holds whole numbers ({min(values):g} to {max(values):g}) and is used as one slope. "
+        f"Write C({name}) if they label groups, or I({name}) to confirm the slope.",
+        stacklevel=1,
+    )
+
+
+def covariate_basis(study: StudyTables, formula: str | None) -> np.ndarray:
+    """Orthonormal columns, samples × q, that span the formula's terms and any pairs. The first is the intercept."""
+    experiment, n_samples = study.experiment, study.mrna.shape[1]
+    if experiment.fold_changes:
+        raise InputError(
+            "Differential-expression tables have no samples to adjust or compare. Put any covariates into the model "
+            "that made the tables, or give expression tables."
+        )
+    design, terms = np.ones((n_samples, 1)), ["the intercept"]
+    if experiment.paired_by:
+        pair = pair_numbers(study.samples, experiment.paired_by)
+        design = np.column_stack([design, pair[:, None] == np.arange(1, pair.max() + 1)])
+        terms += [f"the pairs by {experiment.paired_by}"] * pair.max()
+    if formula and formula.strip():
+        columns, column_terms, _ = expand(study.samples, formula)
+        design, terms = np.column_stack([design, columns]), terms + column_terms
+    left = n_samples - design.shape[1]
+    if left < MIN_SAMPLES_LEFT:
+        means = "the pairs" if experiment.paired_by else "the mean"
+        cause = f"The covariates {formula!r} and {means} take" if len(terms) > 1 else "The mean takes"
+        raise InputError(
+            f"{cause} up {design.shape[1]} of the {n_samples} samples, which leaves {max(left, 0)}; at least "
+            f"{MIN_SAMPLES_LEFT} must be left. Use more samples{' or fewer covariates' if len(terms) > 1 else ''}."
+        )
+    _refuse_singular(design, terms)
+    basis, triangle = np.linalg.qr(design)
+    if experiment.contrast and np.allclose(residuals(study.treatment, basis), 0):
+        raise InputError(
+            f"The covariates {formula!r} tell the two groups of the contrast apart, so adjusting for them would erase "
+            f"the result. Leave {experiment.contrast.column!r}, and any column that follows it, out of the covariates."
+        )
+    return basis * np.sign(np.diag(triangle))
+
+
+def blocks(study: StudyTables, formula: str | None) -> np.ndarray | None:
+    """Each sample's pair or block, numbered from 0.
+
+    These are the study's pairs or else, if the formula has three or more groups of about four or fewer, those.
+    """
+    if study.experiment.paired_by:
+        return pair_numbers(study.samples, study.experiment.paired_by)
+    if not formula or not formula.strip():
+        return None
+    labels = [pd.factorize(column)[0] for column in expand(study.samples, formula).groups]
+    finest = max(labels, key=np.max, default=None)
+    return finest if finest is not None and finest.max() + 1 >= max(3, len(finest) / 4) else None
+
+
+def random_orders(study: StudyTables, rng: np.random.Generator, formula: str | None) -> Iterator[np.ndarray]:
+    """Endless permutations of the samples, within their `blocks`."""
+    names, block = study.mrna.columns, blocks(study, formula)
+    block = np.zeros(len(names), int) if block is None else block
+    place = pd.Index(sorted(names, key=natural_key)).get_indexer(names)  # so that the columns' order plays no part
+    home = np.lexsort((place, block))
+    while True:
+        order = np.empty_like(home)
+        order[home] = np.lexsort((rng.random(len(block))[place], block))
+        yield order
+
+
+def describe_covariates(study: StudyTables, formula: str | None) -> str:
+    """Say how each term of the formula is used, having checked that it can be."""
+    formula = (formula or "").strip()
+    if formula or not study.experiment.fold_changes:
+        covariate_basis(study, formula)
+    if not formula:
+        return "Covariates: none."
+    _, terms, groups = expand(study.samples, formula)
+    sizes = {column.name: column.nunique() for column in groups}
+    uses = [f"{term} ({f'{sizes[term]} groups' if term in sizes else 'slope'})" for term in dict.fromkeys(terms)]
+    return f"Covariates: {', '.join(uses) or 'none'}."
+
+
+def covariate_warning(study: StudyTables, formula: str | None) -> str | None:
+    """Words for the user if one term of the formula takes most of the leading miRNAs' variance, as a treatment does."""
+    if not formula or not formula.strip() or not len(study.mirna):
+        return None
+    covariate_basis(study, formula)
+    known = covariate_basis(study, None)
+    mirnas = asked_rows(study.mirna, study.only_mirnas)
+    values = residuals(mirnas.to_numpy(float), known)
+    variance = np.vecdot(values, values)
+    variance[mirnas.mean(axis=1).rank(pct=True) < 0.5] *= 1e-6  # scarce ones are noisy
+    leading = np.argsort(-variance, kind="stable")[: min(_LEADING_MIRNAS, -(-len(values) // 8))]
+    values, free = values[leading], len(known) - known.shape[1]
+
+    columns, terms, _ = expand(study.samples, formula)
+    columns = residuals(columns.T, known).T
+    taken = {}
+    for term in dict.fromkeys(terms):
+        basis = np.linalg.qr(columns[:, [name == term for name in terms]]).Q
+        left = 1 - np.sum((values @ basis) ** 2) / max(np.sum(values**2), 1e-300)
+        taken[term] = 1 - left * free / (free - basis.shape[1])  # beyond what any term with as many columns takes
+    term = max(taken, key=taken.__getitem__, default="")
+    if taken.get(term, 0) <= 0.5:
+        return None
+    remedy = (
+        "It is largely confounded with the contrast, so expect few calls; leave it out unless it is a true nuisance."
+        if study.experiment.contrast
+        else "If it is the treatment that you study, adjusting for it erases the result: take it out of the "
+        "covariates, and name its two groups with --contrast COLUMN:TREATED:CONTROL (`contrast=`)."
+    )
+    return (
+        f"The covariate {term!r} removes {taken[term]:.0%} of the variance of the leading miRNAs "
+        f"({examples(mirnas.index[leading])}). {remedy}"
+    )
+
+
+def _refuse_singular(design: np.ndarray, terms: list[str]) -> None:
+    lengths = np.linalg.norm(design, axis=0)
+    _, singular_values, directions = np.linalg.svd(design / np.where(lengths > 0, lengths, 1), full_matrices=False)
+    redundant = directions[singular_values < 1e-10]
+    if len(redundant):
+        involved = np.abs(redundant).max(axis=0) > 1e-6
+        names = dict.fromkeys(term for term, hit in zip(terms[1:], involved[1:], strict=True) if hit)
+        raise InputError(
+            f"The design is singular: {examples(names, 10)} cannot be told apart in these samples, because one "
+            "follows from the others or a combination of groups has no sample. Leave one of them out."
+        )

@@ -1,1 +1,0 @@
-"""What the sample table says: which samples to use, and what to adjust for."""

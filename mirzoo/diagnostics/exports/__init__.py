@@ -1,1 +1,0 @@
-"""A fit's results for other programs, one file a format."""

@@ -1,1 +1,0 @@
-"""What a fit found and whether to believe it, in plain words."""

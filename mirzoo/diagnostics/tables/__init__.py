@@ -1,1 +1,0 @@
-"""The result tables, and what they read from a fit."""

@@ -1,0 +1,248 @@
+"""What a chain keeps as it runs. All but `Trace` take bounded memory however long that is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from mirzoo.inference.graph.density import agree
+from mirzoo.inference.graph.model_graph import ModelGraph, Point
+
+_MOST_BATCHES = 16
+_TAIL = 0.025
+_BINS, _REACH = 64, 5.0  # equal steps of asinh(distance from the centre in sds), out to 74 sds
+_FIRST_DRAWS = 32  # they place the bins
+_MIRRORED_DRAWS = 200  # the controls' chains are no longer
+_BISECTIONS = 16
+_FEWEST_VISITS = 10
+_HALF_WIDTH = special.ndtri(0.975)
+
+
+class Trace:
+    """Every draw of a small variable. Like `Thinned` it is pickled as whole arrays, a hundred times as fast."""
+
+    def __init__(self, earlier: np.ndarray | None = None) -> None:
+        self._earlier, self._latest = earlier, list[Any]()
+        self.add = self._latest.append
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return Trace, (self.values(),)
+
+    def values(self) -> np.ndarray:
+        if self._latest or self._earlier is None:
+            latest = np.array(self._latest)
+            self._earlier = latest if self._earlier is None else np.concatenate([self._earlier, latest])
+            self._latest.clear()
+        return self._earlier
+
+
+class BatchMeans:
+    """Sums over consecutive batches, which double in length as the chain grows."""
+
+    def __init__(self, size: int) -> None:
+        self.length, self._full, self._open, self._filled = 1, list[np.ndarray](), np.zeros(size), 0
+
+    def add(self, values: np.ndarray) -> None:
+        self._open += values
+        self._filled += 1
+        if self._filled < self.length:
+            return
+        self._full.append(self._open.astype(np.float32))
+        self._open[:], self._filled = 0, 0
+        if len(self._full) == _MOST_BATCHES:
+            self._full = [first + second for first, second in zip(self._full[::2], self._full[1::2], strict=True)]
+            self.length *= 2
+
+    def means(self) -> list[np.ndarray]:
+        return [total / self.length for total in self._full]
+
+
+class Thinned:
+    """Evenly spaced points of a chain, in single precision: at least `wanted` once the chain is that long."""
+
+    def __init__(self, names: list[str], wanted: int) -> None:
+        self._names, self.wanted, self._stride, self._seen = names, wanted, 1, 0
+        self.points: list[Point] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        stacked = {name: np.array([point[name] for point in self.points]) for name in self._names}
+        return vars(self) | {"points": (len(self.points), stacked)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        count, stacked = state["points"]
+        vars(self).update(state, points=[{name: stacked[name][i, ...] for name in stacked} for i in range(count)])
+
+    def add(self, point: Point) -> None:
+        if self._seen % self._stride == 0:
+            self.points.append({name: compact(point[name]) for name in self._names})
+            if len(self.points) == 2 * self.wanted:
+                self.points, self._stride = self.points[::2], 2 * self._stride
+        self._seen += 1
+
+    @property
+    def available(self) -> int:
+        return min(len(self.points), self.wanted)
+
+    def spread(self, count: int) -> list[Point]:
+        return [self.points[position] for position in np.linspace(0, len(self.points) - 1, count).round().astype(int)]
+
+
+def compact(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f":
+        return values.astype(np.float32)
+    return values.astype(np.int8) if np.abs(values).max(initial=0) < 128 else values
+
+
+class Histograms:
+    """One histogram for each element of a vector, in memory that does not grow with the number of draws."""
+
+    def __init__(self) -> None:
+        self._first: list[np.ndarray] = []
+        self._counts: np.ndarray | None = None
+
+    def add(self, values: np.ndarray) -> None:
+        if self._counts is not None:
+            position = self._position(values)
+            self._counts.ravel()[self._rows + position.astype(np.intp)] += 1
+            np.minimum(self._lowest, position, out=self._lowest)
+            np.maximum(self._highest, position, out=self._highest)
+            return
+        self._first.append(values)
+        if len(self._first) == _FIRST_DRAWS:
+            self._place_bins()
+
+    def _place_bins(self) -> None:
+        first, self._first = np.array(self._first), []
+        self._centre, self._scale = first.mean(axis=0), first.std(axis=0)
+        self._scale = np.maximum(self._scale, 1e-9 * np.abs(self._centre) + 1e-100)
+        self._counts, self._rows = np.zeros((first.shape[1], _BINS), np.uint32), np.arange(first.shape[1]) * _BINS
+        self._lowest, self._highest = np.full(first.shape[1], np.inf), np.zeros(first.shape[1])
+        for values in first:
+            self.add(values)
+
+    def _position(self, values: np.ndarray) -> np.ndarray:
+        position = np.arcsinh((values - self._centre) / self._scale) * (_BINS / 2 / _REACH) + _BINS / 2
+        return np.fmin(np.fmax(position, 0), _BINS - 1e-9)
+
+    @staticmethod
+    def quantiles(parts: Sequence["Histograms"], *shares: float) -> list[np.ndarray]:
+        """Of the pooled draws."""
+        counts = []
+        for part in parts:
+            if part._counts is None:
+                part._place_bins()
+            assert part._counts is not None
+            counts.append((part, part._counts.ravel(), part._counts.cumsum(axis=1, dtype=np.uint32).ravel()))
+        centre = np.mean([part._centre for part in parts], axis=0)
+        scale = np.max([part._scale + np.abs(part._centre - centre) for part in parts], axis=0)
+
+        def below(values: np.ndarray) -> np.ndarray:
+            total = np.zeros(len(values))
+            for part, within, up_to in counts:
+                position = part._position(values)
+                whole = np.floor(position)
+                # The outer bins end at the outermost draws, so an interval never crosses a bound such as 0.
+                start, stop = np.maximum(whole, part._lowest), np.minimum(whole + 1, part._highest)
+                share_above = ((stop - position) / np.maximum(stop - start, 1e-9)).clip(0, 1)
+                cell = part._rows + whole.astype(np.intp)
+                count = within[cell].astype(float)
+                rise = (within[cell + (whole < _BINS - 1)].astype(float) - within[cell - (whole > 0)]) / 4
+                rise = rise.clip(-count, count)  # the density slopes within a bin as it does between the neighbours
+                total += up_to[cell] - share_above * (count + rise * (1 - share_above))
+            return total
+
+        def quantile(count: float) -> np.ndarray:
+            place = np.zeros(len(centre))
+            for step in _REACH / 2 ** np.arange(1, _BISECTIONS + 1):
+                place += np.where(below(centre + scale * np.sinh(place)) < count, step, -step)
+            return centre + scale * np.sinh(place)
+
+        n_draws = sum(int(up_to[_BINS - 1]) for _, _, up_to in counts)
+        return [quantile(share * n_draws) for share in shares]
+
+
+class SlopeDraws:
+    """Histograms of the slopes, and their moments had each pair's data pointed the other way.
+
+    Turning one pair's likelihood round is the same as turning its prior round and then the sign, so those moments
+    come from the same draws, weighted by the ratio of the prior at minus the effect to that at the effect.
+    """
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.histograms, self.mirrored_sums, self._seen = Histograms(), np.zeros((3, graph.n_edges)), 0
+        self._effect = _signed_effect(graph)
+        self._priors = [graph.terms(self._effect) for _ in range(2)] if self._effect else []
+
+    def add(self, slope: np.ndarray, point: Point) -> None:
+        self.histograms.add(slope)
+        self._seen += 1
+        if self._effect and self._seen <= _MIRRORED_DRAWS:
+            [here], [there] = self._priors[0](point), self._priors[1](point | {self._effect: -point[self._effect]})
+            weight = np.exp(np.minimum(there - here, 100))
+            self.mirrored_sums += weight, weight * -slope, weight * slope**2
+
+
+def _signed_effect(graph: ModelGraph) -> str | None:
+    """The one edge variable that the slope is proportional to, if it may have either sign."""
+    structure, point = graph.structure, graph.example
+    names = [name for name in structure.variables_in(structure.value["slope"]) if graph.is_on(name, "edge")]
+    if len(names) != 1 or structure.transforms[names[0]] is not None or structure.terms[names[0]].ndim != 1:
+        return None
+    [slope], [turned] = graph.per_edge("slope")(point), graph.per_edge("slope")(point | {names[0]: -point[names[0]]})
+    return names[0] if agree(turned, -slope) else None
+
+
+def slope_columns(
+    chains: Sequence[SlopeDraws], mean: np.ndarray, mean_square: np.ndarray, rising: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The edge table's `score`, interval and `probability_negative`; and `mirrored_score`, for the controls."""
+    sd = np.sqrt(np.maximum(mean_square - mean**2, 1e-12 * mean**2))
+    low, high = Histograms.quantiles([chain.histograms for chain in chains], _TAIL, 1 - _TAIL)
+    with np.errstate(all="ignore"):
+        columns = {"score": -mean / sd, "effect_low": low, "effect_high": high, "probability_negative": 1 - rising}
+        weight, first, second = np.sum([chain.mirrored_sums for chain in chains], axis=0)
+        if weight.any():
+            variance = np.maximum(second / weight - (first / weight) ** 2, (sd / 2) ** 2)  # a few draws may dominate
+            columns["mirrored_score"] = np.nan_to_num(-first / weight / np.sqrt(variance), nan=-np.inf)
+    return columns
+
+
+class LaterEffects:
+    """One chain's sums over the draws in which an edge is active, so that nothing integrated out is read."""
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self._indicator = graph.require_indicator()
+        self._first, self._later = graph.per_edge("slope"), graph.values("later_slope")
+        self.visits = np.zeros(graph.n_edges)
+        self.sums = np.zeros((4, len(graph.model.coords["later"]), graph.n_edges))
+
+    @staticmethod
+    def are_in(graph: ModelGraph) -> bool:
+        return (
+            bool(graph.indicator) and "slope" in graph.structure.value and graph.is_on("later_slope", "later", "edge")
+        )
+
+    def add(self, point: Point) -> None:
+        active = np.flatnonzero(point[self._indicator])
+        first, later = self._first(point)[0][active], self._later(point)[0][:, active]
+        self.visits[active] += 1
+        self.sums[..., active] += np.array([later != first, later - first, later, later**2])
+
+
+def summarize_later_effects(graph: ModelGraph, chains: Sequence[LaterEffects], edges: xr.Dataset) -> xr.Dataset:
+    """The `later` group. Effects are given the edge, and missing for an edge that was hardly ever active."""
+    visits = np.sum([chain.visits for chain in chains], axis=0)
+    changed, change, mean, square = sum(chain.sums for chain in chains) / np.maximum(visits, 1)
+    # The first time's effect is known more precisely than a mean over visits would give it.
+    effect = np.where(visits >= _FEWEST_VISITS, edges["effect"].to_numpy() + change, np.nan)
+    half_width = _HALF_WIDTH * np.sqrt(np.maximum(square - mean**2, 0))
+    columns = {
+        "effect": effect,
+        "effect_low": effect - half_width,
+        "effect_high": effect + half_width,
+        "change_probability": edges["probability"].to_numpy() * changed,
+    }
+    labels = {"later": np.array([str(label) for label in graph.model.coords["later"]], object)}
+    return xr.Dataset({name: (("later", "edge"), values) for name, values in columns.items()}, labels)

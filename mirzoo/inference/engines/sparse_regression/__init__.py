@@ -1,0 +1,1 @@
+"""The engine for sparse regressions with normal noise, such as `stingo`."""

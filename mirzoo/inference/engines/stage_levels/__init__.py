@@ -1,0 +1,1 @@
+"""Engines for genes and miRNAs whose levels take normal steps along ordered stages, as in `godsey`."""

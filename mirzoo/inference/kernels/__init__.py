@@ -1,1 +1,0 @@
-"""Transitions: arrays and random numbers in, new arrays out."""

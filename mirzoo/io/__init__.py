@@ -1,0 +1,1 @@
+"""Opening and saving files, and matching names. Nothing here knows what a study is."""

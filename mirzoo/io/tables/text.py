@@ -1,0 +1,278 @@
+"""Cutting text into a table, some megabytes at a time, once its first lines have shown its dialect."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+
+from mirzoo.errors import InputError, examples
+from mirzoo.io.tables.cells import NOT_MEASURED, NUMBER, Table, is_number, trim
+from mirzoo.io.tables.files import Lines, check_size
+
+type RowTest = Callable[[list[str]], bool]
+_SEPARATORS = "\t;,| "
+_DECIMAL_OR_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+FIRST_PART, LATER_PART = 2**22, 2**23  # characters
+_FEWEST_LINES = 500  # pandas has a cost for each column of each part
+_SEARCHED_LINES = 200
+_NAME_COLUMNS = 3  # kept as text in a matrix, so that 007 survives
+_GEO = re.compile(r'"?(![a-z]+_|\^[a-z]+ =)', re.I)
+_OPEN_QUOTE = re.compile(r'(^|[\t;,])"([^"]|"")*$')
+
+
+def split(line: str, separator: str) -> list[str]:
+    return [trim(cell) for cell in untrimmed(line, separator)]
+
+
+def untrimmed(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # a wide line is one oversized cell under the wrong separator
+        return [line]
+
+
+def find_separator(lines: list[str]) -> str | None:
+    """The separator that cuts the most lines into the same number of cells; a space only if no other will do."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "<"))] or lines
+    agreement: dict[str, int] = {}
+    for separator in _SEPARATORS:
+        width, count = Counter(len(untrimmed(line, separator)) for line in reversed(lines)).most_common(1)[0]
+        if width > 1 and not (separator == " " and agreement):
+            agreement[separator] = count
+    if not agreement:
+        return None
+    if all("\t" in line for line in lines):  # even if a list inside one column is more regular
+        return "\t"
+    best = max(agreement, key=agreement.__getitem__)
+    # Lists or decimal commas in the cells can be as regular as the columns, but they do not cut the header.
+    if best == "|" and (others := [mark for mark in ";, " if all(mark in line for line in lines)]):
+        return best if "|" in lines[0] else others[0]
+    return best
+
+
+def find_header(rows: list[list[str]], is_header: RowTest | None) -> int:
+    """The first row that names the wanted columns or, failing that, is about as full as the rows of data."""
+    if is_header and (named := [line for line, row in enumerate(rows) if is_header(row)]):
+        return named[0]
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = median_high([count for count in filled if count] or [0])
+    for line, (row, count) in enumerate(zip(rows, filled, strict=True)):
+        if not count or (row[0].startswith(("# ", "##")) and (count < usual or usual < 4)):
+            continue
+        above_data = line + 1 < len(rows) and filled[line + 1] > count
+        lacks_corner = count == usual - 1 and (not row[0] or len(row) == count > 1)
+        lacks_two = count == usual - 2 and len(row) == usual and not any(row[:2])  # HTSeq's ids and gene names
+        if count >= usual or count > max(2, usual / 2) or (above_data and (lacks_corner or lacks_two)):
+            return line
+    return 0
+
+
+def rows_of_words(rows: list[list[str]]) -> int:
+    """How many of a matrix's first rows have words where the rows after them have numbers."""
+    for count, row in enumerate(rows[:20]):
+        words = [cell for cell in row[1:] if cell.lower() not in NOT_MEASURED]
+        if any(is_number(word) for word in words):
+            numeric = [column for column, cell in enumerate(row) if column and is_number(cell)]
+            worded = [
+                any(column < len(early) and early[column].lower() not in NOT_MEASURED for column in numeric)
+                for early in rows[:count]
+            ]
+            return count - worded[::-1].index(True) if any(worded) else 0
+    return 0
+
+
+def find_decimal_mark(lines: list[str], separator: str) -> str | None:
+    """Judge by a spread of lines whether the decimal mark is a point or a comma. None if they do not show it."""
+    sample = lines[:: max(1, sum(map(len, lines)) // 100_000)]
+    cells = [(column, cell.strip()) for line in sample for column, cell in enumerate(untrimmed(line, separator))]
+    numbers = [(column, cell) for column, cell in cells if NUMBER.fullmatch(cell)]
+    marked = [(column, number) for column, number in numbers if "," in number or "." in number]
+    unclear = [number for _, number in marked if _DECIMAL_OR_THOUSANDS.fullmatch(number)]
+    votes = Counter(map(_shown_mark, {number for _, number in marked} - set(unclear)))
+    if votes or not marked:
+        return "," if votes[","] > votes["."] else "."
+    commas = any("," in number for number in unclear)
+    ungrouped = {column for column, cell in cells if re.fullmatch(r"\d{4,}|\d+\s\d{3}.*", cell)}
+    fixed_decimals = len(unclear) > 0.9 * len(numbers) and (len(unclear) >= 20 or not commas)
+    if fixed_decimals or ungrouped & {column for column, _ in marked}:
+        return "," if commas else "."
+    return None if commas or (separator != "," and len(unclear) >= 5) else "."
+
+
+def _shown_mark(number: str) -> str:
+    last = re.findall(r"[.,]", number)[-1]
+    return last if number.count(last) == 1 else {".": ",", ",": "."}[last]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a reader knows of a file before it is opened. See `read_table`."""
+
+    matrix: bool = False
+    is_header: RowTest | None = None
+    is_data: Callable[[list[list[str]]], bool] | None = None
+    skip: Callable[[str], object] | None = None
+
+
+def from_lines(lines: Iterable[str], name: str, expected: Expected, separator: str | None = None) -> Table:
+    """The first part of a table. `separator` is given for a workbook's lines."""
+    stream = _whole_records(lines)
+    if skip := expected.skip:
+        stream = ("" if skip(line) else line for line in stream)
+    first = _take(stream, FIRST_PART) if isinstance(lines, Lines) else list(stream)  # a workbook is in memory already
+    preamble = _preamble(first)
+    searched = [line for line in range(len(first)) if first[line].strip() and line not in preamble][:_SEARCHED_LINES]
+    if not searched:
+        raise InputError(f"{name} is empty. Check that it is the right file.")
+    from_workbook = separator is not None
+    if declared := re.fullmatch(r'"?sep=(.)"?', first[searched[0]]) if len(searched) > 1 else None:
+        separator, searched = declared[1], searched[1:]
+    searched = searched[: max(30, 2**20 // (len(first[searched[-1]]) + 1))]
+    separator = separator or find_separator([first[line] for line in searched])
+    if not separator and expected.matrix:
+        raise InputError(f"{name} has only one column. Separate its columns with commas, semicolons or tabs.")
+    separator = separator or "\t"
+    rows = [split(first[line], separator) for line in searched]
+    if not any(map(any, rows)):
+        raise InputError(f"{name} is empty. Check that it is the right file.")
+    at = find_header(rows, expected.is_header)
+    above = [split(first[line], separator) for line in sorted(preamble) if line < searched[at]]
+    titles = [row for row in rows[:at] if any(row)]
+
+    has_header = not (expected.is_data and expected.is_data([row for row in rows[at:] if any(row)]))
+    header = _complete(rows[at], rows[at + 1 :]) if has_header else _numbered(rows[at:])
+    worded = rows_of_words(rows[at + 1 :]) if has_header and expected.matrix else 0
+    if above and above[0][0] == "#1.3":  # GCT says how many of its rows describe the samples
+        worded = int(above[1][3])
+    start = searched[min(at + worded, len(searched) - 1)] + has_header
+    body = first[start:]
+    if expected.matrix and isinstance(lines, Lines):
+        check_size(name, len(body) / lines.share_read, len(header))
+    decimal = find_decimal_mark(body, separator) or ("." if from_workbook else None)
+    cutter = _Cutter(name, separator, decimal, header, expected.matrix, line=start + 1)
+    cells = cutter.cut(body, list(range(len(header))))
+
+    def later_cells(columns: list[int]) -> Iterator[pd.DataFrame]:
+        while part := _take(stream, LATER_PART):
+            yield cutter.cut(part, columns)
+
+    table = Table(name, dict(enumerate(header)), cells, decimal, has_header=has_header, later_cells=later_cells)
+    table.is_whole = not isinstance(lines, Lines) or sum(map(len, first)) + len(first) < FIRST_PART
+    table.above, table.below = above + titles, [row for row in rows[at + 1 : at + 1 + worded] if any(row)]
+    if titles:
+        shown = examples((" ".join(filter(None, row))[:40] for row in titles), 1)
+        table.notes.append(f"{table.label}: skipped {len(titles)} lines above the header: {shown}")
+    return table
+
+
+@dataclass
+class _Cutter:
+    name: str
+    separator: str
+    decimal: str | None
+    header: list[str]
+    matrix: bool
+    line: int  # the number of the next line
+
+    def cut(self, lines: list[str], columns: list[int]) -> pd.DataFrame:
+        width = len(self.header)
+        for offset, line in enumerate(lines):
+            if line.count(self.separator) + 1 != width or '"' in line or line.startswith("#"):
+                lines[offset] = self._checked(line, self.line + offset)
+        plain = self.matrix and self.decimal is not None
+        na_values = {str(c): ["", "NA"] if plain and c >= _NAME_COLUMNS else [""] for c in columns}
+        try:
+            cells = pd.read_csv(
+                io.BytesIO("\n".join([self.separator.join(map(str, range(width))), *lines, ""]).encode()),
+                sep=self.separator,
+                usecols=columns,
+                index_col=False,
+                dtype=dict.fromkeys(map(str, range(_NAME_COLUMNS)), "str") if plain else "str",
+                decimal=self.decimal or ".",
+                keep_default_na=False,
+                na_values=na_values,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            ).copy()  # joins the columns into blocks, which spares every later step a cost for each
+            if len(cells) != len(lines):
+                raise pd.errors.ParserError("a cell runs over several lines")
+        except pd.errors.ParserError as error:
+            raise InputError(
+                f"Cannot split {self.name} into cells: {error}. Look for a stray quotation mark."
+            ) from error
+        cells.index, cells.columns = pd.RangeIndex(len(cells)) + self.line, pd.Index(columns)
+        self.line += len(lines)
+        blank = f'{self.separator} \t\xa0"'
+        return cells[np.array([line.strip(blank) != "" for line in lines], bool)]
+
+    def _checked(self, line: str, number: int) -> str:
+        """The line, or nothing if it is no part of the table."""
+        if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            raise InputError(f"{self.name}, line {number} has a quotation mark left open. Close or remove it.")
+        cells, width = untrimmed(line, self.separator), len(self.header)
+        if any(map(str.strip, cells[width:])) and not line.startswith("# "):
+            raise InputError(
+                f"{self.name}, line {number} has more cells than the header's {width}. Name every column, "
+                f"and put quotation marks round any cell that contains {self.separator!r}."
+            )
+        remark = line.startswith(("#", "<")) and (line.startswith("# ") or not any(map(str.strip, cells[1:])))
+        if remark or _GEO.match(line) or not line.strip(f"{self.separator} \t\xa0\x1a"):
+            return ""
+        if len(cells) < width and self.matrix:
+            raise InputError(
+                f"{self.name}, line {number} has {len(cells)} cells, and the header {width}: {line[:40]!r}. "
+                "Complete or remove the line; the file may have been cut short."
+            )
+        return line
+
+
+def _whole_records(lines: Iterable[str]) -> Iterator[str]:
+    """Join the lines of a quoted cell. Empty lines take their place, so that later lines keep their numbers."""
+    stream = iter(lines)
+    for line in stream:
+        joined = 0
+        while '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line) and joined < 20:
+            if line.startswith(("#", "!")) or not (more := list(islice(stream, 1))):
+                break
+            line, joined = f"{line} {more[0]}", joined + 1
+        yield line
+        if joined:
+            yield from [""] * joined
+
+
+def _take(stream: Iterator[str], characters: int) -> list[str]:
+    lines: list[str] = []
+    while characters > 0 and (more := list(islice(stream, _FEWEST_LINES))):
+        lines += more
+        characters -= sum(map(len, more)) + len(more)
+    return lines
+
+
+def _preamble(lines: list[str]) -> set[int]:
+    """The lines in which GEO and GCT files describe their table."""
+    if len(lines) > 2 and re.match(r"#1\.2\b\W*\n\d+\s|#1\.3\b\W*\n(\d+\t){3}\d", "\n".join(lines[:2])):
+        return {0, 1}
+    return {number for number, line in enumerate(lines) if _GEO.match(line)}
+
+
+def _complete(header: list[str], rows: list[list[str]]) -> list[str]:
+    """The header with a cell for each column, and no more."""
+    widths = [len(row) for row in rows if any(row)] or [len(header)]
+    if median_high(widths) == len(header) + 1 and any(row[-1] for row in rows if len(row) > len(header)):
+        header = ["", *header]  # R's write.table does not name the column of row names
+    return header[: max((column for column, title in enumerate(header) if title), default=0) + 1]
+
+
+def _numbered(rows: list[list[str]]) -> list[str]:
+    width = max(column for row in rows for column, cell in enumerate(row) if cell) + 1
+    return [f"column {column + 1}" for column in range(width)]

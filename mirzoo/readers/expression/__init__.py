@@ -1,0 +1,1 @@
+"""Expression tables: reading them as programs write them, pairing their samples, and treating their gaps."""

@@ -1,0 +1,1 @@
+"""Lists of miRNA–gene pairs: predictions with their scores, and validated targets."""

@@ -1,0 +1,191 @@
+"""`read_study`: from files, as people save them, to a `Study` that says what was done to them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mirzoo.data.experiment import Experiment, Perturbed
+from mirzoo.data.samples import Conditions, choose_samples
+from mirzoo.data.study import Study
+from mirzoo.data.trouble import odd_samples
+from mirzoo.errors import examples
+from mirzoo.io.names.genes import GeneIndex, match_genes
+from mirzoo.io.names.kinds import species_of_genes
+from mirzoo.io.names.mirnas import MirnaIndex, match_mirnas
+from mirzoo.io.names.references import References
+from mirzoo.io.names.spelling import as_list
+from mirzoo.io.tables.cells import Table
+from mirzoo.io.tables.opening import Source
+from mirzoo.readers.change_tables import holds_changes, read_changes, refuse_mixed
+from mirzoo.readers.expression.cleaning import prepare
+from mirzoo.readers.expression.loading import ExpressionSource, load_expression, open_source
+from mirzoo.readers.expression.pairing import face, pair_samples, usable_samples
+from mirzoo.readers.expression.table import Expression
+from mirzoo.readers.pairs.sources import Predictions, match_predictions
+from mirzoo.readers.protein_table import prepare_protein
+from mirzoo.readers.sample_table import describe_samples, open_samples
+
+
+def read_study(
+    mrna: ExpressionSource,
+    mirna: ExpressionSource | None = None,
+    predictions: Predictions | None = None,
+    samples: Source | None = None,
+    *,
+    mrna_scale: str = "auto",
+    mirna_scale: str = "auto",
+    protein: ExpressionSource | None = None,
+    protein_scale: str = "auto",
+    samples_in: str | None = None,
+    directions: Mapping[str, str] | None = None,
+    score_columns: Iterable[str] = (),
+    candidates: str = "predicted",
+    genes: Iterable[str] | None = None,
+    mirnas: Iterable[str] | None = None,
+    species: str | int | None = None,
+    aliases: str | os.PathLike[str] | None = None,
+    families: Source | None = None,
+    gene_map: Source | None = None,
+    subset: Conditions | None = None,
+    contrast: str | Sequence[str] | None = None,
+    paired_by: str | None = None,
+    perturbed: Perturbed | None = None,
+) -> Study:
+    """Read and match the tables of a study. Print the result to see what was assumed, changed and left out.
+
+    Genes, miRNAs and proteins are sorted by name, so the order of a file's rows makes no difference. Samples keep the
+    mRNA table's order.
+
+    Parameters
+    ----------
+    mrna, mirna
+        Expression: a file, a DataFrame, AnnData, or a folder or list of files with one sample each. One table that
+        holds genes and miRNAs is given as both. Or two differential-expression tables. Without `mirna`, the default
+        model infers the miRNAs' activities from their predicted targets.
+    predictions
+        One table of pairs, a list of them, or a mapping from a source's name to its table.
+    samples
+        A table with one row a sample, for covariates.
+    mrna_scale, mirna_scale
+        `"log"`, `"counts"`, `"linear"` or `"ct"`; by default judged from the values. All are turned into logs.
+    protein, protein_scale
+        Protein levels, named as the genes are. Counts stay counts, linear values are logged, and gaps stay gaps.
+    samples_in
+        Whether the mRNA table has its samples in `"rows"` or `"columns"`; by default judged from the labels.
+    directions
+        For a source, whether a `"higher"` or a `"lower"` score is stronger; by default judged from its name.
+    score_columns
+        The columns that hold scores, in tables with other numbers too.
+    candidates
+        `"predicted"` or `"all"` pairs.
+    genes, mirnas
+        Ask only about these. The other rows stay, as background.
+    species
+        Such as `"human"`, `"mmu"` or `10116`; by default that of the miRNAs' prefix or the genes' ids.
+    aliases, families, gene_map
+        miRBase's aliases.txt, TargetScan's miR_Family_Info.txt, and a table with a column for each kind of gene id.
+    subset
+        Use only the samples whose row of the sample table matches, as in `"library=ribo"` or `"time<=6"`.
+    contrast, paired_by, perturbed
+        The design: `"group:treated:control"`, the column that names pairs, and `"hsa-miR-124-3p:up"` in place of
+        `mirna`. See `Study.with_experiment`.
+    """
+    experiment = Experiment.parse(contrast, paired_by, perturbed)
+    references = References(species, aliases, families, gene_map)
+    asked = {"mRNA": _listed(genes), "miRNA": _listed(mirnas)}
+    notes: list[str] = []
+
+    def match(tables: dict[str, Expression]) -> tuple[GeneIndex, dict[str, Any]]:
+        """The genes, and the arguments of `Study` that say which pairs to judge."""
+        about_genes = tables["mRNA"].about_features
+        gene_index = GeneIndex(tables["mRNA"].values.index, about_genes, references)
+        mirna_index = _mirna_index(tables.get("miRNA"), experiment, gene_index)
+        matched = match_predictions(predictions, gene_index, mirna_index, directions or {}, score_columns, notes)
+        if matched.predictions is not None and candidates == "predicted":
+            notes.extend(_unpaired(matched.predictions, gene_index, mirna_index))
+        arguments = matched._asdict() | {"candidates": candidates, "experiment": experiment}
+        if (names := asked["mRNA"]) is not None:
+            arguments["only_genes"] = match_genes(names, gene_index.names, about_genes, references).respelled(names)
+        if (names := asked["miRNA"]) is not None:
+            known = mirna_index.names or ([] if matched.predictions is None else matched.predictions["mirna"].unique())
+            arguments["only_mirnas"] = match_mirnas(names, known, references).respelled(names)
+        return gene_index, arguments
+
+    opened: dict[str, Any] = {"mRNA": open_source(mrna, "mRNA")}
+    if mirna is not None:
+        opened["miRNA"] = open_source(mirna, "miRNA")
+    changes = {kind: isinstance(table, Table) and holds_changes(table) for kind, table in opened.items()}
+    if any(changes.values()):
+        refuse_mixed(changes["mRNA"], changes.get("miRNA"), samples=samples, subset=subset, protein=protein)
+        tables = {kind: read_changes(table, kind, notes) for kind, table in opened.items()}
+        _, arguments = match(tables)
+        values = {kind: table.values for kind, table in tables.items()}
+        return Study.from_changes(values["mRNA"], values.get("miRNA"), notes=tuple(notes), **arguments)
+
+    sample_table = None if samples is None else open_samples(samples)
+    scales, turns = {"mRNA": mrna_scale, "miRNA": mirna_scale}, {"mRNA": samples_in, "miRNA": None}
+    tables = {kind: _load(opened.pop(kind), kind, turns[kind], sample_table, notes) for kind in list(opened)}
+    tables = _with_shared_samples(tables, scales, sample_table, samples_in is None, notes)
+    described = describe_samples(sample_table, list(tables.values()), notes)
+    chosen = choose_samples(described, tables["mRNA"].values.columns, subset, experiment, notes)
+    for kind in list(tables):
+        tables[kind] = prepare(tables.pop(kind).samples(chosen), scales[kind], kind, asked[kind], notes)
+    gene_index, arguments = match(tables)
+    if protein is not None:
+        proteins = _load(open_source(protein, "protein"), "protein", None, sample_table, notes)
+        prepared = prepare_protein(proteins, protein_scale, tables["mRNA"], gene_index, sample_table, notes)
+        arguments["protein"], arguments["protein_scale"] = prepared
+    values = {kind: table.values for kind, table in tables.items()}
+    notes += odd_samples(values)
+    described = None if described is None else described[described.index.isin(chosen)]
+    study = Study(values["mRNA"], values.get("miRNA"), samples=described, notes=tuple(notes), **arguments)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep what the files' text took
+    return study
+
+
+def _load(source: Any, role: str, samples_in: str | None, sheet: Table | None, notes: list[str]) -> Expression:
+    expression = load_expression(source, role, samples_in, sheet)
+    notes += expression.notes
+    return expression
+
+
+def _with_shared_samples(
+    tables: dict[str, Expression], scales: dict[str, str], sample_table: Table | None, may_turn: bool, notes: list[str]
+) -> dict[str, Expression]:
+    mrna = tables["mRNA"]
+    if "miRNA" in tables:
+        paired = pair_samples(mrna, tables["miRNA"], (scales["mRNA"], scales["miRNA"]), sample_table, may_turn, notes)
+        return dict(zip(tables, paired, strict=True))
+    if sample_table is not None and may_turn:
+        mrna = face(mrna, pd.Index(sample_table.text(min(sample_table.header))), "mRNA", notes)
+    return {"mRNA": usable_samples(mrna, scales["mRNA"], "mRNA", notes)}
+
+
+def _mirna_index(table: Expression | None, experiment: Experiment, genes: GeneIndex) -> MirnaIndex:
+    species = species_of_genes(genes.names)
+    if table is None:
+        return MirnaIndex(experiment.mirnas, None, genes.references, species)
+    level = table.values["abundance"].fillna(0).to_numpy() if "abundance" in table.values else table.level()
+    table = table.rows(np.argsort(-level, kind="stable"))
+    return MirnaIndex(table.values.index, table.about_features, genes.references, species)
+
+
+def _unpaired(rows: pd.DataFrame, genes: GeneIndex, mirnas: MirnaIndex) -> list[str]:
+    notes = []
+    for column, kind, names in [("mirna", "miRNAs", mirnas.names), ("gene", "genes", genes.names)]:
+        paired = set(rows[column].unique())
+        if alone := [name for name in names if name not in paired]:
+            notes.append(
+                f"Predictions: {len(alone):,} of {len(names):,} measured {kind} are in no pair: {examples(alone)}"
+            )
+    return notes
+
+
+def _listed(names: Iterable[str] | None) -> list[str] | None:
+    return None if names is None else sorted(map(str, as_list(names)))

@@ -1,0 +1,1 @@
+"""What people read of a fit: the summary, the report as one HTML file that works offline, and exports."""

@@ -1,0 +1,1 @@
+"""A fit's tables. They format what the fit holds, and fit nothing."""

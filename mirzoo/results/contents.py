@@ -1,0 +1,140 @@
+"""What a fit holds, whichever model or method made it: its groups, its design and its samples' values."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.linalg import orth
+
+from mirzoo.errors import InputError
+
+
+def require_fit(fit: object, role: str = "The first argument") -> None:
+    if not isinstance(fit, xr.DataTree) or not ("engine" in fit.attrs or "edges" in fit.children):
+        raise InputError(
+            f"{role} must be a fit, not a {type(fit).__name__}. "
+            "Fits come from `mirzoo.fit`, `mirzoo.analyze`, a method or `mirzoo.load`."
+        )
+
+
+def group_of(fit: xr.DataTree, name: str = "constant_data") -> xr.Dataset:
+    """The group, which is empty if the fit lacks it."""
+    return fit[name].to_dataset() if name in fit.children else xr.Dataset()
+
+
+def study_data(fit: xr.DataTree) -> xr.Dataset:
+    """The fit's data, for the rows of its `edges`. If the model has families, those are their members'."""
+    data = group_of(fit)
+    if "members" not in fit.children:
+        return data
+    members = group_of(fit, "members")
+    return data.drop_dims(["edge", "mirna"]).assign(members.variables).assign_attrs(members.attrs)
+
+
+def recorded(fit: xr.DataTree, name: str, otherwise: Any) -> Any:
+    """An attribute that is stored as JSON."""
+    return json.loads(fit.attrs[name]) if name in fit.attrs else otherwise
+
+
+def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
+    """The draws of a variable, from whichever of `posterior`, `narrow`, `wide` and `complete` has the most of them."""
+    groups = [group_of(fit, group) for group in ("posterior", "narrow", "wide", "complete")]
+    for group in groups:
+        if name in group:
+            return group[name]
+    names = dict.fromkeys(str(known) for group in groups for known in group)
+    raise InputError(f"The fit has no draws of {name!r}. It has: {', '.join(names)}.")
+
+
+def posterior_mean(fit: xr.DataTree, name: str) -> np.ndarray | None:
+    """The variable's mean, its value if it was fixed, or None if the fit has no such variable."""
+    if name in (data := group_of(fit)).data_vars:
+        return data[name].to_numpy()
+    try:
+        return np.asarray(draws(fit, name)).mean(axis=(0, 1))
+    except InputError:
+        return None
+
+
+def change_columns(fit: xr.DataTree, by: str) -> pd.DataFrame:
+    """The fold changes and abundances that the fit holds for each `"gene"` or `"mirna"`; no columns for a cohort."""
+    data = study_data(fit)
+    names = [name for name in (f"{by}_log_fold_change", f"{by}_abundance") if name in data]
+    return pd.DataFrame({name: data[name].to_series() for name in names})
+
+
+def fingerprint(fit: xr.DataTree) -> int:
+    """A number by which files made from a fit can be matched with it."""
+    scores = [fit[group]["score"].to_numpy().tobytes() for group in ("edges", "genes") if group in fit.children]
+    return crc32(b"".join([*scores, *(name.encode() for name in sorted(fit.children))]))
+
+
+def target_names(pairs: pd.DataFrame) -> pd.Series:
+    """The `gene` column, with a protein told from the mRNA of its name."""
+    names = pairs["gene"].astype(str)
+    return names.mask(pairs["target_kind"] == "protein", names + " (protein)") if "target_kind" in pairs else names
+
+
+def profiles(fit: xr.DataTree, name: str) -> pd.DataFrame:
+    """Data such as `mirna_expression` as a table of names × samples. It is empty if the fit holds no such values."""
+    if (values := study_data(fit).get(name)) is None or not values.size:
+        return pd.DataFrame()
+    return pd.DataFrame(values.to_numpy(), *(values[dim].to_numpy().astype(str) for dim in values.dims), copy=False)
+
+
+def target_profiles(fit: xr.DataTree) -> pd.DataFrame:
+    """The values of every target, under its name in `target_names`."""
+    genes, pairs = profiles(fit, "mrna_expression"), fit["edges"]
+    if "target_kind" not in pairs.variables or genes.empty:
+        return genes
+    data, is_protein = fit["constant_data"], pairs["target_kind"].to_numpy() == "protein"
+    rows, first = np.unique(data["edge_target"].to_numpy()[is_protein], return_index=True)
+    names = target_names(pd.DataFrame({"gene": pairs["gene"].to_numpy()[is_protein][first], "target_kind": "protein"}))
+    values = data["feature_values"].where(data["feature_measured"] > 0).to_numpy()[rows]
+    return pd.concat([genes, pd.DataFrame(values, names, genes.columns)])
+
+
+class Adjustment(NamedTuple):
+    directions: np.ndarray  # orthonormal columns, samples × directions
+    weights: np.ndarray  # the part of each that is taken away
+
+
+def removed_directions(fit: xr.DataTree) -> Adjustment | None:
+    """What the model adjusted for besides the mean, if it records anything."""
+    if "covariates" not in (data := study_data(fit)).data_vars:
+        return None
+    directions = data["covariates"].transpose("sample", ...).to_numpy().astype(float)
+    centred = directions - directions.mean(axis=0)
+    is_more_than_mean = np.linalg.norm(centred, axis=0) > 1e-6 * np.linalg.norm(directions, axis=0)
+    if not is_more_than_mean.any():
+        return None
+    if "covariate_weight" in data:
+        return Adjustment(directions, data["covariate_weight"].to_numpy())
+    directions = orth(centred[:, is_more_than_mean], rcond=1e-6)
+    return Adjustment(directions, np.ones(directions.shape[1]))
+
+
+def why_not_adjusted(fit: xr.DataTree) -> str:
+    """For a fit without `removed_directions`."""
+    if fit.attrs.get("covariates") or fit.attrs.get("has_hidden_factors"):
+        return "This fit does not record its adjustment, so only the raw values are shown."
+    return "Nothing but the mean was adjusted for, so only the raw values are shown."
+
+
+def adjusted(values: np.ndarray, adjustment: Adjustment | None) -> np.ndarray:
+    """Rows less their mean and the adjustment. A missing value stays missing, and counts as the mean."""
+    centred = values - np.nanmean(values, axis=-1, keepdims=True)
+    if adjustment is None:
+        return centred
+    return centred - np.nan_to_num(centred) @ adjustment.directions * adjustment.weights @ adjustment.directions.T
+
+
+def sample_groups(fit: xr.DataTree) -> np.ndarray | None:
+    """1 for a treated sample and 0 for a control, if the study has a contrast."""
+    data = fit["constant_data"]
+    return data["treated"].to_numpy().astype(int) if "treated" in data.data_vars else None

@@ -1,0 +1,75 @@
+"""What the negative controls found, a row each."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mirzoo.errors import InputError
+from mirzoo.results.calls import CALL_LEVEL
+
+READINGS = {
+    "negated": "miRNA values turned upside down; calls are co-expression",
+    "shuffled": "miRNA samples permuted; calls are chance",
+    "dealt": "genes' values dealt out again among similar genes; calls are chance",
+    "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
+}
+FAILED = "failed"
+# A control's calls over the real ones. A model claims a tenth, and fails at twice that; a bare ranking claims nothing.
+_MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
+
+
+def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
+    """A row for the real data and for each control, from a fit or `controls`: mean `calls`, `runs` and a `note`.
+
+    A classification of genes has `auc` in place of `calls`.
+    """
+    if isinstance(result, xr.DataTree):
+        if "controls" not in result.children:
+            raise InputError("This fit holds no controls. `analyze` makes a fit that does.")
+        result = result["controls"].to_dataset()
+    if "real_calls" not in result:
+        return _of_labels(result)
+    rows = []
+    for name, reading in {"real": f"calls at {result.attrs['counted_at']}", **READINGS}.items():
+        if (calls := result.get(f"{name}_calls")) is not None:
+            rows.append((name, float(calls.mean()), calls.size, reading))
+        elif why := result.attrs.get(f"{name}_skipped"):
+            rows.append((name, np.nan, 0, f"does not apply: {why}"))
+    return pd.DataFrame(rows, columns=["control", "calls", "runs", "note"])
+
+
+def judged_controls(fit: xr.DataTree) -> pd.DataFrame:
+    """`control_table` with each control's `result`: passed, high (which q-values allow for), or failed.
+
+    The decoy is not judged, since true pairs that were not predicted are calls there too.
+    """
+    table = control_table(fit)
+    real, calls = table["calls"].iloc[0], table["calls"]
+    has_own_fdr = "probability" in fit["edges"]
+    allowed = real * (_MOST_SHARE_OF_CALLS if has_own_fdr else _MOST_SHARE_OF_TOP)
+    results = {
+        "not run": table["runs"] == 0,
+        "": table["control"].isin(["real", "decoy"]),
+        FAILED: (real > 0) & (calls > allowed + 3 * np.sqrt(allowed + 1)),  # beyond the noise of a count
+        "high": calls > max(CALL_LEVEL * real, 1),
+    }
+    table.insert(3, "result", np.select(list(results.values()), list(results), "passed"))
+    return table
+
+
+def _of_labels(controls: xr.Dataset) -> pd.DataFrame:
+    """The rows `real` and `shuffled`: mean `auc`, `runs` and a `note`."""
+    if reason := controls.attrs.get("labels_skipped"):
+        rows = [(name, np.nan, 0, f"does not apply: {reason}") for name in ("real", "shuffled")]
+    else:
+        real, shuffled = controls["real_auc"].item(), controls["shuffled_auc"].to_numpy()
+        rows = [
+            ("real", real, 1, "AUC on held-out labels"),
+            (
+                "shuffled",
+                shuffled.mean(),
+                len(shuffled),
+                f"labels permuted; {np.sum(shuffled >= real)} runs did as well",
+            ),
+        ]
+    return pd.DataFrame(rows, columns=["control", "auc", "runs", "note"])

@@ -1,0 +1,119 @@
+"""The table of candidate pairs, and that of the genes whose families the data cannot tell apart."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mirzoo.errors import InputError
+from mirzoo.results.calls import CALL_LEVEL, bayes_fdr, called, q_values
+from mirzoo.results.contents import change_columns, group_of, require_fit
+
+_COLUMNS = (
+    "mirna",
+    "gene",
+    "regulator_kind",
+    "target_kind",
+    "score",
+    "probability",
+    "bayes_fdr",
+    "q_value",
+    "effect",
+    "effect_low",
+    "effect_high",
+    "gene_log_fold_change",
+    "mirna_log_fold_change",
+    "mirna_abundance",
+    "prior_probability",
+    "log_bayes_factor",
+    "mcse",
+    "correlation",
+    "pair_probability",
+)
+_FOR_Q_VALUES = ["mirrored_score", "mirrored_probability", "is_counted", "least_q_value"]
+
+
+def require_pairs(fit: xr.DataTree) -> None:
+    require_fit(fit)
+    if "edges" not in fit.children:
+        raise InputError("This fit judges single genes, not miRNA-gene pairs. `mirzoo.genes(fit)` is its table.")
+
+
+def edges(fit: xr.DataTree) -> pd.DataFrame:
+    """One row a candidate pair, best first.
+
+    `q_value` is the false discovery rate to quote, and is there once controls have run. If there is a `family`, its
+    members share their evidence, and error rates are of family–gene pairs.
+    """
+    require_pairs(fit)
+    group = fit["edges"].to_dataset()
+    table = pd.DataFrame({str(name): v.to_numpy() for name, v in group.variables.items() if v.dims == ("edge",)})
+    if "later" in fit.children:
+        for name in ("effect", "change_probability"):
+            table = table.join(fit["later"][name].to_pandas().T.add_prefix(f"{name}_at_"))
+    for by in ("gene", "mirna"):
+        table = table.assign(**{name: table[by].map(column) for name, column in change_columns(fit, by).items()})
+    table = table.drop(columns="edge", errors="ignore").sort_values("score", ascending=False, kind="stable")
+
+    estimates = []
+    if "probability" in table:
+        table["bayes_fdr"] = bayes_fdr(table["probability"].to_numpy(), table.get("is_counted"))
+        estimates.append(table["bayes_fdr"].to_numpy())
+    if "controls" in fit.children:
+        control_fdr = fit["controls"]["fdr"].to_numpy()
+        if control_fdr.shape[1] != len(table):
+            raise InputError(
+                f"The controls were run on {control_fdr.shape[1]:,} pairs, but the fit has {len(table):,}. "
+                "Run them with the fit's own model and study, or use `analyze`, which does both."
+            )
+        table["q_value"] = q_values(*estimates, *control_fdr)
+        if "least_q_value" in table:
+            table["q_value"] = table["q_value"].clip(table["least_q_value"].cummax())
+    standard = [name for name in _COLUMNS if name in table]
+    others = [name for name in table if name not in [*standard, *_FOR_Q_VALUES]]
+    return table[standard + others].reset_index(drop=True)
+
+
+def own_calls(fit: xr.DataTree) -> int:
+    """How many pairs are within the model's own false discovery rate, before any control."""
+    names = [name for name in ("score", "probability", "is_counted", "least_q_value") if name in fit["edges"]]
+    rows = pd.DataFrame({name: fit["edges"][name].to_numpy() for name in names})
+    rows = rows.sort_values("score", ascending=False, kind="stable")
+    if "is_counted" in rows:
+        rows = rows[(rows["least_q_value"].cummax() <= CALL_LEVEL) & (rows["is_counted"] > 0)]
+    return int(np.count_nonzero(bayes_fdr(rows["probability"].to_numpy()) <= CALL_LEVEL))
+
+
+def groups(fit: xr.DataTree) -> pd.DataFrame:
+    """One row a group, best first: `gene`, `mirnas` (likeliest first), and the `probability` that at least one is real.
+
+    The miRNAs are of different `families`. Groups with a probability below a half are left out, as are genes with a
+    clear regulator or a call, which `edges` has. Once controls have run there is a `q_value`. Only `robust` finds
+    groups.
+    """
+    require_pairs(fit)
+    return group_table(fit, edges(fit))
+
+
+def group_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
+    """`groups`, from the fit's table of pairs."""
+    stored = group_of(fit, "groups")
+    columns = {str(name): values.to_numpy() for name, values in stored.items()}
+    table = pd.DataFrame(columns or dict.fromkeys(["gene", "mirnas", "families", "probability"], np.empty(0)))
+    table = table.astype({"gene": "str", "mirnas": "str"})
+    if "bayes_fdr" in table:  # a converted fit has its table whole
+        return table
+    table = table[["gene", "mirnas", "probability", "families"]]
+    table = table[~table["gene"].isin(called(pairs)["gene"])].sort_values("probability", ascending=False, kind="stable")
+    table.insert(3, "bayes_fdr", bayes_fdr(table["probability"].to_numpy()))
+    if "controls" in fit.children and table.empty:
+        table.insert(4, "q_value", np.empty(0))
+    elif "controls" in fit.children:
+        # The controls judge the model's probabilities, so a group is held to what they say of equally likely pairs.
+        by_rank = fit["controls"]["fdr"].drop_sel(estimate="mirrored", errors="ignore").to_numpy()
+        as_likely = np.searchsorted(-np.sort(pairs["probability"])[::-1], -table["probability"], "right")
+        false = by_rank.max(axis=0)[(as_likely - 1).clip(0)] * as_likely.clip(1)
+        rates = np.maximum(table["bayes_fdr"], false / (as_likely + np.arange(1, len(table) + 1)))
+        table.insert(4, "q_value", np.minimum.accumulate(rates.to_numpy()[::-1])[::-1].clip(max=1))
+    return table.reset_index(drop=True)

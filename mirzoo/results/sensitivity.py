@@ -1,0 +1,47 @@
+"""The tables of a result of `sensitivity`."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mirzoo.results.calls import CALL_LEVEL
+
+ROW_LABELS = ("mirna", "gene", "target_kind")  # what tells rows apart
+
+
+def strength_in(result: xr.Dataset | pd.DataFrame) -> str:
+    """The name of what the pairs are ranked by."""
+    return "probability" if "probability" in result else "score"
+
+
+def settings(result: xr.Dataset) -> list[str]:
+    """A label for each fit, such as `eta=-3, left_out=pita`, in the order of the flattened grid."""
+    dims = result["n_calls"].dims
+    values = itertools.product(*(result[dim].values for dim in dims))
+    return [
+        ", ".join(f"{dim}={v if isinstance(v, str) else format(v, 'g')}" for dim, v in zip(dims, each, strict=True))
+        for each in values
+    ]
+
+
+def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame:
+    """The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one."""
+    names = np.array(settings(result), object)
+    measure = strength_in(result)
+    strength, rates = (result[name].to_numpy().reshape(len(names), -1) for name in (measure, "fdr"))
+    ever = (rates <= fdr).any(axis=0)
+    strength, rates = strength[:, ever], rates[:, ever]
+    table = pd.DataFrame(
+        {
+            **{name: result[f"edge_{name}"].to_numpy()[ever] for name in ROW_LABELS if f"edge_{name}" in result.coords},
+            "survives": (rates <= fdr).all(axis=0),
+            "called_in": (rates <= fdr).sum(axis=0),
+            f"lowest_{measure}": strength.min(axis=0),
+            f"highest_{measure}": strength.max(axis=0),
+            f"largest_{result.attrs['fdr']}": rates.max(axis=0),
+            "lost_under": ["; ".join(names[lost]) for lost in (rates > fdr).T],
+        }
+    )
+    return table.sort_values(["called_in", f"lowest_{measure}"], ascending=False, kind="stable", ignore_index=True)
