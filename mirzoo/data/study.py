@@ -58,6 +58,8 @@ class Study(StudyTables):
         By gene, how many further miRNAs are predicted to target it, whose rows are not in `predictions`.
     seeds
         The seed or family of each miRNA, where it is known. Other miRNAs are joined by their shared candidates.
+    symbols
+        From a gene's id to its symbol, for the genes that have one. Results show it beside the id.
     """
 
     def __post_init__(self) -> None:
@@ -73,6 +75,8 @@ class Study(StudyTables):
         if self.predictions is not None:
             self._set(predictions=validation.check_predictions(self.predictions))
             validation.check_directions(self.directions, self.predictions["source"].dropna().unique())
+        if self.symbols is not None:
+            self._set(symbols=validation.check_symbols(self.symbols))
         validation.check_experiment(self.experiment, self.predictions)
         if self.only_genes is not None:
             self._set(only_genes=validation.check_known(self.only_genes, mrna.index, "genes"))

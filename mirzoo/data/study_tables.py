@@ -45,6 +45,7 @@ class StudyTables:
     changes: Changes | None = None
     other_regulators: pd.Series | None = None
     seeds: Mapping[str, str] = field(default_factory=dict)
+    symbols: pd.Series | None = None
     is_control: bool = field(default=False, init=False)
 
     @property

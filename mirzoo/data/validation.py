@@ -129,6 +129,12 @@ def check_predictions(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def check_symbols(symbols: pd.Series | Mapping[str, str]) -> pd.Series:
+    """Require at most one symbol for each gene id."""
+    known = pd.Series(symbols).dropna().astype("str")
+    return known.set_axis(_distinct(known.index, "`symbols`", "gene")).rename("symbol").rename_axis("gene")
+
+
 def check_directions(directions: Mapping[str, str], sources: Iterable[str]) -> None:
     """Require that each direction is `higher` or `lower`, and of a source that exists."""
     sources = list(sources)

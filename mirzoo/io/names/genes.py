@@ -22,7 +22,7 @@ SPREADSHEET_DATE = re.compile(
     re.I,
 )
 _VERSIONED = re.compile(r"(ens[a-z]*[gtp]\d{6,}|[nx][mrp]_\d+)\.\d+(_\d+)?")
-_ACCESSION_AND_SYMBOL = re.compile(r"(ens[a-z]*[gt]\d{6,}(?:\.\d+)?)[_: ](?!par_y)(.*[a-z].*)")
+ACCESSION_AND_SYMBOL = re.compile(r"(ens[a-z]*[gt]\d{6,}(?:\.\d+)?)[_: |(](?!par_y)([^|()]*[a-z][^|()]*)\)?", re.I)
 _FEWEST_SPOTS = 5000
 _RENAMED = re.compile(r"^(sept)in(?=\d+$)|^(march)f(?=\d+$)")
 
@@ -36,11 +36,11 @@ class GeneIndex:
         self.names = [str(name) for name in known]
         self.references = references or References()
         self._position = {name: position for position, name in enumerate(self.names)}
-        self._columns = [self.names]
-        if other_ids is not None:
-            # A column such as the chromosome would make one name stand for thousands of genes.
-            ids = [blank_if_missing(column) for _, column in other_ids.fillna("").astype("str").items()]
-            self._columns += [one.tolist() for one in ids if one[one != ""].nunique() > (one != "").sum() / 20]
+        self.other_ids = pd.DataFrame() if other_ids is None else other_ids.fillna("").astype("str")
+        ids = [blank_if_missing(column) for _, column in self.other_ids.items()]
+        # A column such as the chromosome would make one name stand for thousands of genes.
+        distinct = [one.tolist() for one in ids if one[one != ""].nunique() > (one != "").sum() / 20]
+        self._columns = [self.names, *distinct]
 
     @cached_property
     def are_numbered(self) -> bool:
@@ -54,23 +54,40 @@ class GeneIndex:
         return len(self._columns) > 2 or self.references.gene_map is not None
 
     @cached_property
+    def _own_routes(self) -> list[Route]:
+        return [_route(enumerate(column)) for column in self._columns]
+
+    @cached_property
+    def _map_columns(self) -> list[list[str]]:
+        table = self.references.gene_table
+        return [] if table is None else [column.tolist() for _, column in table.items()]
+
+    @cached_property
+    def _join(self) -> tuple[Route, list[str]]:
+        """The gene map is joined by whichever of its columns names the most of the measured genes."""
+        joins = [(route, column) for column in self._map_columns for route in self._own_routes]
+        return max(joins, key=lambda join: _reach(join[0], join[1][:: len(join[1]) // 5000 + 1]))
+
+    @cached_property
+    def in_map_rows(self) -> list[list[int]]:
+        """For each row of the gene map, the positions of its genes."""
+        route, joined = self._join
+        return [[gene for key in gene_keys(name) for gene in route.get(key, ())] for name in joined]
+
+    @cached_property
     def _routes(self) -> list[Route]:
-        """By their own names first."""
-        routes = [_route(enumerate(column)) for column in self._columns]
-        if (table := self.references.gene_table) is None:
-            return routes
-        columns = [column.tolist() for _, column in table.items()]
-        # The map is joined by whichever of its columns names the most of the measured genes.
-        joins = [(route, column) for column in columns for route in routes]
-        route, joined = max(joins, key=lambda join: _reach(join[0], join[1][:: len(join[1]) // 5000 + 1]))
-        found = [[gene for key in gene_keys(name) for gene in route.get(key, ())] for name in joined]
-        for column in columns:
-            if column is not joined:
-                routes.append(_route((gene, name) for genes, name in zip(found, column, strict=True) for gene in genes))
+        """By the genes' own names first, then by their table's other columns, then by the gene map's."""
+        if not self._map_columns:
+            return self._own_routes
+        joined = self._join[1]
+        mapped = [
+            _route((gene, name) for genes, name in zip(self.in_map_rows, column, strict=True) for gene in genes)
+            for column in self._map_columns
+            if column is not joined
+        ]
         # A gene of its own in the map is not an old name of another.
         taken = {key for name in joined if not name.isdigit() for key in gene_keys(name)}
-        mapped = routes[len(self._columns) :]
-        return routes[: len(self._columns)] + [{k: v for k, v in each.items() if k not in taken} for each in mapped]
+        return self._own_routes + [{key: genes for key, genes in each.items() if key not in taken} for each in mapped]
 
     def best_route(self, names: Sequence[str]) -> Route:
         """The other id column, or column of the gene map, that finds most of those that the genes' names do not."""
@@ -126,7 +143,7 @@ def gene_keys(name: str) -> tuple[str, ...]:
     text = feature_key(name)
     if text.isalpha():
         return (text,)
-    parts = both.groups() if (both := _ACCESSION_AND_SYMBOL.fullmatch(text)) else re.split(r"[|;,()]|///", text)
+    parts = both.groups() if (both := ACCESSION_AND_SYMBOL.fullmatch(text)) else re.split(r"[|;,()]|///", text)
     keys = (_key(part.strip()) for part in parts)
     return tuple(key for key in dict.fromkeys(keys) if key.strip("?.") and (key not in MISSING or len(parts) == 1))
 

@@ -101,7 +101,7 @@ class References:
 
         table = read_table(self.gene_map, "gene map", is_data=is_data, skip=lambda line: re.match(r"#.* = ", line))
         columns = pd.DataFrame({column: blank_if_missing(table.text(column)) for column in table.header})
-        columns = columns.loc[:, columns.nunique() > len(columns) / 100]
+        columns = columns.rename(columns=table.header).loc[:, (columns.nunique() > len(columns) / 100).to_numpy()]
         if columns.shape[1] < 2:
             raise InputError(f"{table.name} has fewer than two columns of gene names. Instead, {GET_GENE_MAP}.")
         return columns

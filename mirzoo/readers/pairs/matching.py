@@ -17,6 +17,7 @@ from mirzoo.io.names.mirna_keys import keys_of
 from mirzoo.io.names.mirnas import Hit, MirnaIndex, Way
 from mirzoo.io.names.references import GET_FAMILIES
 from mirzoo.io.names.spelling import feature_key, respelling_note
+from mirzoo.io.names.symbols import symbol_column
 from mirzoo.io.tables.cells import Table, header_key
 from mirzoo.readers.pairs.listing import Listing
 
@@ -25,11 +26,13 @@ from mirzoo.readers.pairs.listing import Listing
 class Matched:
     """`rows` has `mirna` and `gene` as positions in the study, `source`, and each pair's `low` and `high` score.
 
-    `others` holds, for each listed miRNA that is not measured, the positions of its genes.
+    `others` holds, for each listed miRNA that is not measured, the positions of its genes. `symbols` has those that
+    the list gives, by the genes' positions.
     """
 
     rows: pd.DataFrame
     others: dict[str, np.ndarray]
+    symbols: pd.Series
     comparison: str  # both sides' names, and what would help, for when nothing matches
 
 
@@ -49,6 +52,9 @@ class Matcher:
         self.numbers: dict[str, dict[str, int]] = {"mirna": {}, "source": {}}
         self.others: dict[str, list[np.ndarray]] = defaultdict(list)
         self.rows_kept = 0
+        table = listing.table
+        self.symbol_column = symbol_column({one: (table.header[one], table.text(one)) for one in listing.genes})
+        self.symbols: dict[int, str] = {}
 
     def run(self) -> Matched:
         listing = self.listing
@@ -74,14 +80,12 @@ class Matcher:
             f"the study {examples(self.genes.names)}\n" + "".join(f"  {words}\n" for words in advice)
         )
         others = {feature_key(name): np.unique(np.concatenate(genes)) for name, genes in self.others.items()}
-        return Matched(rows, others, comparison)
+        return Matched(rows, others, pd.Series(self.symbols, dtype="str"), comparison)
 
     def _take(self, part: Table) -> None:
         pairs = self.listing.names(part, self.mirna_column, self.gene_column)
         self._name_families(part, pairs)
-        for name in pairs["gene"].unique().tolist():
-            if name not in self.found_genes:
-                self.found_genes[name] = self.genes.find(name, self.route)
+        self._find_genes(part, pairs["gene"].drop_duplicates())
         names = pairs["mirna"].unique().tolist()
         self.hits |= {name: self._find_mirnas(name, self.mirna_column) for name in names if name not in self.hits}
         wanted = pairs["mirna"].isin([name for name in names if self.hits[name] or name in self.members])
@@ -92,6 +96,13 @@ class Matcher:
         self.rows_kept += len(rows)
         numbered = {column: _numbered(rows[column], numbers) for column, numbers in self.numbers.items()}
         self.kept.append(_reduced(rows.assign(low=rows["score"], high=rows["score"], **numbered)))
+
+    def _find_genes(self, part: Table, names: pd.Series) -> None:
+        names = names[~names.isin(self.found_genes)]
+        self.found_genes |= {name: self.genes.find(name, self.route) for name in names.tolist()}
+        if self.symbol_column is not None:
+            for name, symbol in zip(names.tolist(), part.text(self.symbol_column)[names.index].tolist(), strict=True):
+                self.symbols |= {gene: symbol for gene in self.found_genes[name] if not self.symbols.get(gene)}
 
     def _kept_rows(self) -> pd.DataFrame:
         none = pd.DataFrame(columns=[*PAIR_AND_SOURCE, "low", "high"], dtype=int)

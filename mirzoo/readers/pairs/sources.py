@@ -20,6 +20,7 @@ from mirzoo.io.names.kinds import HUMAN, is_host, species_of_genes
 from mirzoo.io.names.mirna_keys import keys_of, without_variant
 from mirzoo.io.names.mirnas import MirnaIndex
 from mirzoo.io.names.spelling import as_list, natural_key, respell
+from mirzoo.io.names.symbols import find_symbols
 from mirzoo.io.tables.cells import header_key
 from mirzoo.io.tables.opening import Source
 from mirzoo.readers.pairs.matching import Matched, Matcher, names_at
@@ -35,6 +36,7 @@ class StudyPredictions(NamedTuple):
     directions: dict[str, str]
     other_regulators: pd.Series | None
     seeds: dict[str, str]
+    symbols: pd.Series | None
 
 
 def match_predictions(
@@ -53,7 +55,7 @@ def match_predictions(
         raise InputError(f"No prediction table has the score column {examples(absent)}. Check its spelling.")
     if not listings:
         check_directions(directions, [])
-        return StudyPredictions(None, {}, None, {})
+        return StudyPredictions(None, {}, None, {}, find_symbols(genes, []))
     if not mirnas.names:
         mirnas = _listed_mirnas(listings, genes, notes)
 
@@ -95,8 +97,9 @@ def match_predictions(
             f"Predictions: {unscored:,} pairs have no score from a source that lists them; they are still candidates"
         )
     seeds = {name: seed for name in mirnas.names if (seed := mirnas.seed_of(name))}
+    symbols = find_symbols(genes, [one.symbols for one in matched])
     return StudyPredictions(
-        table, {label: directions[label] for label in used}, _other_regulators(matched, genes), seeds
+        table, {label: directions[label] for label in used}, _other_regulators(matched, genes), seeds, symbols
     )
 
 
