@@ -30,11 +30,22 @@ def analyze(
     shuffles: int | None = None,
     **options: Any,
 ) -> xr.DataTree:
-    """Fit a model and run its controls, so that `edges`, `groups` and `mirnas` have q-values. `summarize` reads it out.
+    """Fit a model and run its negative controls, as the command does.
 
-    `shuffles` goes to `controls`, the options of `fit` (`engine`, `draws`, `executor`, ...) go there, and all others
-    (`priors`, `covariates`, `factors`, ...) go to the model function. The fit keeps the study's reading notes, as a
-    JSON list in `attrs["notes"]`.
+    Parameters
+    ----------
+    model
+        A model function, or a method.
+    shuffles
+        The number of shuffled controls: see `controls`.
+    options
+        Those of `fit` (`engine`, `draws`, `executor`, ...) go there, and all others (`priors`, `covariates`,
+        `factors`, ...) go to `model`.
+
+    Returns
+    -------
+    xarray.DataTree
+        The fit, whose `edges`, `groups` and `mirnas` have q-values. `attrs["notes"]` has the study's notes, as JSON.
     """
     fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
     build = with_options(model, options)

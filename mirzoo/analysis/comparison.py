@@ -27,36 +27,6 @@ type Entry = xr.DataTree | tuple[pm.Model, xr.DataTree]
 _SHOWN = 10
 
 
-def difference(first: xr.DataTree, second: xr.DataTree) -> str | None:
-    """How the fits' data differ, as far as both hold them. Which features they cover may differ."""
-    if Experiment.of(first).fold_changes != Experiment.of(second).fold_changes:
-        return "one has samples, and the other only fold changes"
-    if Experiment.of(first).fold_changes:  # with samples, the changes depend on the covariates
-        for by, noun in {"gene": "gene", "mirna": "miRNA"}.items():
-            tables = (change_columns(fit, by).filter(like="fold_change") for fit in (first, second))
-            if len(changed := _changed_rows(*tables)):
-                return f"their {noun} fold changes differ for {examples(changed)}"
-    for name, meaning in _STUDY_TABLES.items():
-        one, other = profiles(first, name), profiles(second, name)
-        if one.empty or other.empty:
-            continue
-        if len(alone := one.columns.symmetric_difference(other.columns)):
-            return f"only one of them has the {'times' if name == 'change' else 'samples'} {examples(alone)}"
-        # A preset may normalise the values.
-        if _has_preset(first) == _has_preset(second) and len(changed := _changed_rows(one, other)):
-            return f"their {meaning} differ for {examples(changed)}"
-    return None
-
-
-def _changed_rows(one: pd.DataFrame, other: pd.DataFrame) -> pd.Index:
-    one, other = one.align(other, join="inner")
-    return one.index[~np.isclose(one, other, 1e-5, 1e-6, equal_nan=True).all(axis=1)]
-
-
-def _has_preset(fit: xr.DataTree) -> bool:
-    return "preset" in recorded(fit, "about", {}).get("options", {})
-
-
 class Comparison(pd.DataFrame):
     """A table with one row a fit, which also displays its further parts. Anything made from it is a plain table.
 
@@ -98,9 +68,9 @@ class Comparison(pd.DataFrame):
 
 
 def compare(fits: Mapping[str, Entry], *, top: float = 0.02, var_name: str | None = None) -> Comparison:
-    """Set `{name: fit}` side by side. With `{name: (model, fit)}`, also rank the models by PSIS-LOO.
+    """Set several fits of one study side by side.
 
-    The result is a table with one row a fit, and has the further tables `agreement` and `ranks`.
+    Give `{name: fit}`, or `{name: (model, fit)}` to rank the models by PSIS-LOO too.
 
     Parameters
     ----------
@@ -108,6 +78,11 @@ def compare(fits: Mapping[str, Entry], *, top: float = 0.02, var_name: str | Non
         How many candidates are the top of a ranking: a share below 1, or a number.
     var_name
         For PSIS-LOO: the observed variable, where there are several.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a fit, with the further tables `agreement` and `ranks` as attributes.
     """
     results = _results(fits)
     check_top(top)
@@ -155,7 +130,7 @@ def _rankings(fits: Mapping[str, xr.DataTree]) -> dict[str, pd.DataFrame]:
         one, other = rankings[first].index, rankings[second].index
         if one.names != other.names:
             raise InputError(f"Of {first!r} and {second!r}, one ranks miRNA-gene pairs and the other single genes.")
-        if differing := difference(fits[first], fits[second]):
+        if differing := _difference(fits[first], fits[second]):
             raise InputError(
                 f"{first!r} and {second!r} are fits of different studies: {differing}. "
                 "Fit both to the same samples, read with the same options."
@@ -163,6 +138,36 @@ def _rankings(fits: Mapping[str, xr.DataTree]) -> dict[str, pd.DataFrame]:
         if not one.isin(other).any():
             raise InputError(f"{first!r} and {second!r} have no candidate in common. Ask both about the same genes.")
     return rankings
+
+
+def _difference(first: xr.DataTree, second: xr.DataTree) -> str | None:
+    """How the fits' data differ, as far as both hold them. Which features they cover may differ."""
+    if Experiment.of(first).fold_changes != Experiment.of(second).fold_changes:
+        return "one has samples, and the other only fold changes"
+    if Experiment.of(first).fold_changes:  # with samples, the changes depend on the covariates
+        for by, noun in {"gene": "gene", "mirna": "miRNA"}.items():
+            tables = (change_columns(fit, by).filter(like="fold_change") for fit in (first, second))
+            if len(changed := _changed_rows(*tables)):
+                return f"their {noun} fold changes differ for {examples(changed)}"
+    for name, meaning in _STUDY_TABLES.items():
+        one, other = profiles(first, name), profiles(second, name)
+        if one.empty or other.empty:
+            continue
+        if len(alone := one.columns.symmetric_difference(other.columns)):
+            return f"only one of them has the {'times' if name == 'change' else 'samples'} {examples(alone)}"
+        # A preset may normalise the values.
+        if _has_preset(first) == _has_preset(second) and len(changed := _changed_rows(one, other)):
+            return f"their {meaning} differ for {examples(changed)}"
+    return None
+
+
+def _changed_rows(one: pd.DataFrame, other: pd.DataFrame) -> pd.Index:
+    one, other = one.align(other, join="inner")
+    return one.index[~np.isclose(one, other, 1e-5, 1e-6, equal_nan=True).all(axis=1)]
+
+
+def _has_preset(fit: xr.DataTree) -> bool:
+    return "preset" in recorded(fit, "about", {}).get("options", {})
 
 
 def _row(fit: xr.DataTree, ranking: pd.DataFrame) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from mirzoo.provenance import record_of
 from mirzoo.results.calls import CALL_LEVEL, count_at_least
 from mirzoo.results.contents import group_of
 from mirzoo.results.edges import own_calls
-from mirzoo.results.mirnas import lean
+from mirzoo.results.mirnas import activity_scores
 
 SHUFFLES = 19
 _FEWEST_PAIRS_TO_TRUST = 1000
@@ -37,24 +37,24 @@ type Change = Callable[[Study], Study]
 class _Outcome(NamedTuple):
     above: np.ndarray  # for each row of the real table: how many pairs reach its score
     calls: int
-    lean: np.ndarray
+    activity_scores: np.ndarray
 
 
-class _Ruler(NamedTuple):
-    """What every run is measured against: the real data's scores, best first, and the miRNAs that are left to judge."""
+class _Thresholds(NamedTuple):
+    """What every run is measured against: the real scores, best first, and the miRNAs that still need q-values."""
 
-    thresholds: np.ndarray
+    scores: np.ndarray
     mirnas: pd.Index
 
     @classmethod
-    def of(cls, real: xr.DataTree) -> _Ruler:
-        mirnas = pd.Index([], dtype=object) if "mirnas" in real.children else lean(real).index
+    def of(cls, real: xr.DataTree) -> _Thresholds:
+        mirnas = pd.Index([], dtype=object) if "mirnas" in real.children else activity_scores(real).index
         return cls(-np.sort(-real["edges"]["score"].to_numpy()), mirnas)
 
     def measure(self, fit: xr.DataTree) -> _Outcome:
-        above = count_at_least(_counted(fit, "score"), self.thresholds).astype(np.int32)
+        above = count_at_least(_counted(fit, "score"), self.scores).astype(np.int32)
         calls = own_calls(fit) if "probability" in fit["edges"] else above[len(above) // 100]
-        scores = lean(fit).reindex(self.mirnas, fill_value=0) if len(self.mirnas) else []
+        scores = activity_scores(fit).reindex(self.mirnas, fill_value=0) if len(self.mirnas) else []
         return _Outcome(above, int(calls), np.array(scores, float))
 
 
@@ -76,10 +76,10 @@ def controls(
     progress: bool = False,
     **options: Any,
 ) -> xr.Dataset:
-    """Run the negated, shuffled and decoy controls. `control_table` shows the result, and `analyze` stores it in a fit.
+    """Run the negated, shuffled and decoy controls of a model function.
 
-    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate.
-    For a model or method that classifies genes, the one control is to shuffle its labels.
+    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate. For a model or
+    method that classifies genes, the one control is to shuffle its labels.
 
     Parameters
     ----------
@@ -93,6 +93,11 @@ def controls(
         Where the runs go, each to one core: see `fit`.
     options
         Passed to `model`, such as `priors` or `covariates`. Shuffles respect the covariates.
+
+    Returns
+    -------
+    xarray.Dataset
+        What each control found. `control_table` shows it, and `analyze` stores it in the fit.
     """
     build = with_options(model, options)
     built = built_on(build, study, cores=cores, executor=executor)
@@ -127,26 +132,26 @@ class Controls:
             _ = study.pairs
         except TooManyPairsError:  # the model took only some of the genes
             study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
-        ruler, skipped = _Ruler.of(real), _not_applicable(study, real)
+        thresholds, skipped = _Thresholds.of(real), _not_applicable(study, real)
         changes: dict[str, Change] = {
             "negated": scramble.negated,
             "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
         }
         changes = {name: change for name, change in changes.items() if name not in skipped}
-        if "mirrored_score" in real["edges"]:
+        if "mirrored_score" in real["edges"]:  # it needs no refit
             del changes["negated"]
         jobs = [*changes.values(), *self._by_chance(study, real, rng)]
-        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(ruler.thresholds))
+        seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(thresholds.scores))
         with progress_bar("Controls", len(jobs), self.progress) as advance:
-            run = partial(_control, self.build, study, engine, ruler)
+            run = partial(_control, self.build, study, engine, thresholds)
             done = parallel_map(run, zip(jobs, seeds, strict=True), cores, self.executor, advance)
 
-        single = {"real": ruler.measure(real)} | dict(zip(changes, done, strict=False))
+        single = {"real": thresholds.measure(real)} | dict(zip(changes, done, strict=False))
         if "mirrored_score" in real["edges"]:
-            single["negated"] = _negated_with_its_prior_held(real, ruler)
-        false = _false_calls(single, real, ruler)
+            single["negated"] = _negated_with_its_prior_held(real, thresholds)
+        false = _false_calls(single, real, thresholds)
         result = _collect(
-            single, false, done[len(changes) :], ruler.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
+            single, false, done[len(changes) :], thresholds.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
         )
         has_fdr = "probability" in real["edges"]
         counted = f"the model's own FDR of {CALL_LEVEL:.0%}" if has_fdr else "the real top 1%'s score"
@@ -176,41 +181,41 @@ def _estimate(built: Any, seed: int, engine: str | None) -> xr.DataTree:
 
 
 def _control(
-    build: ModelFunction, study: Study, engine: str | None, ruler: _Ruler, job: tuple[Change, int]
+    build: ModelFunction, study: Study, engine: str | None, thresholds: _Thresholds, job: tuple[Change, int]
 ) -> _Outcome:
     change, seed = job
     try:
         fit = _estimate(build(change(study).as_control()), seed, engine)
     except NothingLeftError:
-        return _Outcome(np.zeros(ruler.thresholds.shape, np.int32), 0, np.zeros(len(ruler.mirnas)))
-    return ruler.measure(fit)
+        return _Outcome(np.zeros(thresholds.scores.shape, np.int32), 0, np.zeros(len(thresholds.mirnas)))
+    return thresholds.measure(fit)
 
 
-def _negated_with_its_prior_held(real: xr.DataTree, ruler: _Ruler) -> _Outcome:
-    """A refit would turn the learnt prior round too.
+def _negated_with_its_prior_held(real: xr.DataTree, thresholds: _Thresholds) -> _Outcome:
+    """The negated control without a refit, which would reverse the learned prior too.
 
-    With it held, a pair without effect is as likely to get its mirrored score as its own, so the count, plus one,
-    estimates the false calls.
+    A pair without effect is as likely to get its mirrored score (that of the opposite sign) as its own, so the count of
+    those, plus one, estimates the false calls.
     """
     mirror = real.copy()
     mirror["edges"]["score"] = real["edges"]["mirrored_score"]
-    negated = ruler.measure(mirror)
+    negated = thresholds.measure(mirror)
     return negated._replace(above=negated.above + 1)
 
 
-def _false_calls(single: dict[str, _Outcome], real: xr.DataTree, ruler: _Ruler) -> dict[str, np.ndarray]:
+def _false_calls(single: dict[str, _Outcome], real: xr.DataTree, thresholds: _Thresholds) -> dict[str, np.ndarray]:
     """Estimates of the number of false calls at each rank, other than the shuffles'."""
     false = {"negated": single["negated"].above} if "negated" in single else {}
     if "mirrored_probability" in real["edges"]:
-        false["mirrored"] = _mirrored(real, ruler)
+        false["mirrored"] = _mirrored(real, thresholds)
     if "variational" in real.children and "permuted" in real["variational"]:
         # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
-        false["permuted"] = np.broadcast_to(real["variational"]["permuted"], ruler.thresholds.shape)
+        false["permuted"] = np.broadcast_to(real["variational"]["permuted"], thresholds.scores.shape)
     return false
 
 
-def _mirrored(real: xr.DataTree, ruler: _Ruler) -> np.ndarray:
-    """A false pair is as likely to get its mirrored score as its own, so count those.
+def _mirrored(real: xr.DataTree, thresholds: _Thresholds) -> np.ndarray:
+    """False calls by rank, from the mirrored scores: a false pair is as likely to get either sign.
 
     Where repression is weak, real pairs land on the wrong side too, so each counts by its probability of being false.
     Where many miRNAs follow one treatment, those probabilities are too uncertain for that, and each counts in full.
@@ -218,7 +223,7 @@ def _mirrored(real: xr.DataTree, ruler: _Ruler) -> np.ndarray:
     mirrored, experiment = logit(_counted(real, "mirrored_probability")), Experiment.of(real)
     order, in_full = np.argsort(-mirrored), experiment.compares and not experiment.perturbed
     false = np.cumsum(np.r_[0, 1 - _counted(real, "probability")[order] * (not in_full)])
-    false = false[np.searchsorted(-mirrored[order], -ruler.thresholds, "right")]
+    false = false[np.searchsorted(-mirrored[order], -thresholds.scores, "right")]
     # A single count is noisy. Without a background nothing else tells indirect effects from repression, so its 95%
     # upper limit is taken. In a cohort with one, and enough pairs to learn the prior, it must clearly refute the model.
     if not group_of(real, "members").attrs.get("has_background"):
@@ -254,11 +259,11 @@ def _collect(
     # One more than was seen: a few shuffles without a call do not show that chance never makes one.
     false[chance] = (1 + np.sum([run.above for run in shuffled], axis=0)) / len(shuffled)
     fdr = np.array(list(false.values())) / single["real"].above
-    data: dict[str, Any] = {
+    data: dict[str, Any] = {  # saved fits call the miRNAs' activity scores `lean`
         "fdr": (("estimate", "rank"), fdr),
         f"{chance}_calls": ("shuffle", [run.calls for run in shuffled]),
-        "shuffled_lean": (("shuffle", "mirna"), [run.lean for run in shuffled]),
+        "shuffled_lean": (("shuffle", "mirna"), [run.activity_scores for run in shuffled]),
     }
     data |= {f"{name}_calls": run.calls for name, run in single.items()}
-    data |= {f"{name}_lean": ("mirna", single[name].lean) for name in ("real", "negated") if name in single}
+    data |= {f"{name}_lean": ("mirna", single[name].activity_scores) for name in ("real", "negated") if name in single}
     return xr.Dataset(data, coords={"estimate": list(false), "mirna": mirnas.to_numpy()})

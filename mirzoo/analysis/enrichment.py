@@ -33,7 +33,7 @@ def enrichment(
     mirna: str | None = None,
     gene_map: Source | None = None,
 ) -> pd.DataFrame:
-    """One row a gene set, most enriched first. `attrs["notes"]` says which genes were tested against which.
+    """Find the gene sets that hold more of the called genes than chance would give them.
 
     The genes of the calls are tested against those of all candidate pairs, by the hypergeometric distribution.
     `q_value` is Benjamini and Hochberg's, over the sets that have a candidate gene.
@@ -50,6 +50,11 @@ def enrichment(
         Count only this miRNA's pairs, as calls and as candidates.
     gene_map
         A table with a column for each kind of gene id, if the sets use another kind than the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a set, most enriched first. `attrs["notes"]` says which genes were tested against which.
     """
     table = _ranked(fit, mirna)
     chosen, notes = _chosen(table, fdr, top)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -32,11 +31,105 @@ from mirzoo.results.contents import study_data
 from mirzoo.results.edges import edges
 from mirzoo.results.measures import auc, average_precision, average_relative_rank, check_top, mean_of_top, top_size
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-
 _MOST_FACTORS = 4
+
+
+def evaluate(
+    fit: xr.DataTree,
+    validated: Source | None = None,
+    *,
+    held_out: Study | None = None,
+    covariates: str | None = None,
+    top: float = 0.02,
+    strong_only: bool = False,
+    species: str | int | None = None,
+    aliases: str | os.PathLike[str] | None = None,
+    gene_map: Source | None = None,
+) -> pd.DataFrame:
+    """Score a fit's ranking, beside simple baselines, against validated pairs or held-out samples.
+
+    A fit of curves also gets `auc`, beside simpler classifiers. Its `validated` may be labels, and defaults to its
+    own.
+
+    Parameters
+    ----------
+    validated
+        Known targets, as a table with `mirna` and `gene`. Gives `average_precision`, `precision_at_top`, `enrichment`
+        (that precision over the base rate) and `relative_rank` (below 1, the model ranks known targets better).
+    held_out
+        Other samples, adjusted for `covariates`. Gives `held_out_z`, the mean association there of each method's top
+        pairs: the more negative, the better they replicate.
+    top
+        How many pairs are the top: a share below 1, or a number.
+    strong_only
+        Count only pairs with strong evidence as validated.
+    species, aliases, gene_map
+        As for `read_study`, where the validated pairs or the held-out samples have other names than the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a method: `model`, the baselines and `random`. `attrs["notes"]` says what was counted.
+    """
+    check_top(top)
+    references = References(species, aliases, gene_map=gene_map)
+    if "genes" in fit.children:
+        if held_out is not None:
+            raise InputError("Held-out samples test pairs. A fit of curves is tested on labels: leave them out.")
+        return _evaluate_genes(fit, validated, top, strong_only, references)
+    if validated is None and held_out is None:
+        raise InputError(
+            "There is nothing to evaluate against. Give validated pairs (--validated) or held-out samples."
+        )
+    pairs, mrna, mirna = _fitted_data(fit)
+    notes: list[str] = []
+    known = None if validated is None else is_validated(pairs.names(), validated, notes, strong_only, references)
+    z = None if held_out is None else _held_out_z(pairs, held_out, covariates, references, notes)
+    if held_out is not None and len(seen := held_out.mrna.columns.intersection(fit["constant_data"]["sample"].values)):
+        notes.append(f"{len(seen)} held-out samples are named like fitted ones, so may not be new: {examples(seen)}")
+
+    best = edges(fit).drop_duplicates(["mirna", "gene"])
+    scores = baseline_scores(pairs, mrna, mirna, **fold_change_baseline(fit)).assign(random=np.nan)
+    scores.insert(0, "model", pairs.names().merge(best, how="left", on=["mirna", "gene"])["score"])
+    table = pd.DataFrame(index=scores.columns.rename("method"))
+    if known is not None:
+        ranks = scores.rank(ascending=False)[known]
+        table["average_precision"] = scores.apply(lambda column: average_precision(column, known))
+        table["precision_at_top"] = scores.apply(lambda column: mean_of_top(column, known, top))
+        table["enrichment"] = table["precision_at_top"] / known.mean()
+        table["relative_rank"] = ranks.apply(lambda other: average_relative_rank(ranks["model"], other))
+    if z is not None:
+        measured = np.isfinite(z)
+        table["held_out_z"] = scores[measured].apply(lambda column: mean_of_top(column, z[measured], top))
+    table.attrs["notes"] = [f"The top is {top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs", *notes]
+    return table
+
+
+def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
+    data = study_data(fit)
+    data = data.isel(
+        edge=~pd.MultiIndex.from_arrays([data["edge_gene"].values, data["edge_mirna"].values]).duplicated()
+    )
+    pairs = Candidates(
+        genes=pd.Index(data["gene"].to_numpy()),
+        mirnas=pd.Index(data["mirna"].to_numpy()),
+        sources=tuple(map(str, data["source"].to_numpy())),
+        edge_gene=data["edge_gene"].to_numpy(),
+        edge_mirna=data["edge_mirna"].to_numpy(),
+        scores=np.where(data["source_has_score"], data["source_scores"], np.nan),
+    )
+    return pairs, data["mrna_expression"].to_numpy(), data["mirna_expression"].to_numpy()
+
+
+def fold_change_baseline(fit: xr.DataTree) -> dict[str, np.ndarray]:
+    """The usual ranking of a comparison's pairs: how far the gene goes against its miRNA. Empty for a cohort."""
+    experiment, data = Experiment.of(fit), study_data(fit)
+    if not experiment.compares:
+        return {}
+    ways = pd.Series({name: SIGNS[way] for name, way in experiment.perturbed})
+    mirna = ways[data["mirna"].to_numpy()] if experiment.perturbed else data["mirna_log_fold_change"]
+    gene = data["gene_log_fold_change"].to_numpy()[data["edge_gene"]]
+    return {"fold_change": -gene * mirna.to_numpy()[data["edge_mirna"]]}
 
 
 def is_validated(
@@ -67,7 +160,7 @@ def is_validated(
     return found
 
 
-def held_out_z(
+def _held_out_z(
     pairs: Candidates, study: Study, covariates: str | None, references: References, notes: list[str]
 ) -> np.ndarray:
     """Each pair's Fisher z, adjusted for covariates and hidden factors; NaN if it is not measured or does not vary."""
@@ -103,7 +196,22 @@ def _unit_residuals(table: pd.DataFrame, names: pd.Index, matches: Matches, basi
     return left / np.where(length > 1e-10 * np.linalg.norm(rows, axis=1), length, np.nan)[:, None]
 
 
-def gene_scores(fit: xr.DataTree) -> pd.DataFrame:
+def _evaluate_genes(
+    fit: xr.DataTree, validated: Source | None, top: float, strong_only: bool, references: References
+) -> pd.DataFrame:
+    notes: list[str] = []
+    label = _known_classes(fit, validated, strong_only, references, notes)
+    scores, known = _gene_scores(fit).assign(random=0.0)[label >= 0], label[label >= 0] == 1
+    table = pd.DataFrame(index=scores.columns.rename("method"))
+    table["auc"] = scores.apply(auc, label=known)
+    table["average_precision"] = scores.apply(average_precision, known=known)
+    table["precision_at_top"] = scores.apply(mean_of_top, values=known, top=top)
+    table["enrichment"] = table["precision_at_top"] / known.mean()
+    table.attrs["notes"] = [f"The top is {top_size(top, len(known)):,} of {len(known):,} genes", *notes]
+    return table
+
+
+def _gene_scores(fit: xr.DataTree) -> pd.DataFrame:
     """Gene × method: the fit, the classifiers on its folds with and without registration, and each time's fall."""
     curves, fold = Curves.of(fit), fit["genes"]["fold"].to_numpy()
     predictors = {"logistic": logistic_predictor(curves)}
@@ -115,7 +223,7 @@ def gene_scores(fit: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(scores, curves.change.index)
 
 
-def known_classes(
+def _known_classes(
     fit: xr.DataTree, validated: Labels | None, strong_only: bool, references: References, notes: list[str]
 ) -> np.ndarray:
     """1, 0 or `UNKNOWN` for each gene: from labels, from one miRNA's validated pairs, or else the fit's own labels."""
@@ -158,110 +266,3 @@ def _targets(source: Labels, genes: pd.Index, strong_only: bool, references: Ref
     pairs = pairs[pairs["strong"]] if strong_only else pairs
     sets = labels_from_predictions(genes, [pairs[["mirna", "gene"]]], gene_map=references.gene_map)
     return sets["label"].replace(0, np.nan)
-
-
-def evaluate(
-    fit: xr.DataTree,
-    validated: Source | None = None,
-    *,
-    held_out: Study | None = None,
-    covariates: str | None = None,
-    top: float = 0.02,
-    strong_only: bool = False,
-    species: str | int | None = None,
-    aliases: str | os.PathLike[str] | None = None,
-    gene_map: Source | None = None,
-) -> pd.DataFrame:
-    """One row a method: `model`, the baselines and `random`. `attrs["notes"]` says what was counted.
-
-    A fit of curves also gets `auc`, beside simpler classifiers. Its `validated` may be labels, and defaults to its own.
-
-    Parameters
-    ----------
-    validated
-        Known targets, as a table with `mirna` and `gene`. Gives `average_precision`, `precision_at_top`, `enrichment`
-        (that precision over the base rate) and `relative_rank` (below 1, the model ranks known targets better).
-    held_out
-        Other samples, adjusted for `covariates`. Gives `held_out_z`, the mean association there of each method's top
-        pairs: the more negative, the better they replicate.
-    top
-        How many pairs are the top: a share below 1, or a number.
-    strong_only
-        Count only pairs with strong evidence as validated.
-    species, aliases, gene_map
-        As for `read_study`, where the validated pairs or the held-out samples have other names than the fit.
-    """
-    check_top(top)
-    references = References(species, aliases, gene_map=gene_map)
-    if "genes" in fit.children:
-        if held_out is not None:
-            raise InputError("Held-out samples test pairs. A fit of curves is tested on labels: leave them out.")
-        return _evaluate_genes(fit, validated, top, strong_only, references)
-    if validated is None and held_out is None:
-        raise InputError(
-            "There is nothing to evaluate against. Give validated pairs (--validated) or held-out samples."
-        )
-    pairs, mrna, mirna = _fitted_data(fit)
-    notes: list[str] = []
-    known = None if validated is None else is_validated(pairs.names(), validated, notes, strong_only, references)
-    z = None if held_out is None else held_out_z(pairs, held_out, covariates, references, notes)
-    if held_out is not None and len(seen := held_out.mrna.columns.intersection(fit["constant_data"]["sample"].values)):
-        notes.append(f"{len(seen)} held-out samples are named like fitted ones, so may not be new: {examples(seen)}")
-
-    best = edges(fit).drop_duplicates(["mirna", "gene"])
-    scores = baseline_scores(pairs, mrna, mirna, **fold_change_baseline(fit)).assign(random=np.nan)
-    scores.insert(0, "model", pairs.names().merge(best, how="left", on=["mirna", "gene"])["score"])
-    table = pd.DataFrame(index=scores.columns.rename("method"))
-    if known is not None:
-        ranks = scores.rank(ascending=False)[known]
-        table["average_precision"] = scores.apply(lambda column: average_precision(column, known))
-        table["precision_at_top"] = scores.apply(lambda column: mean_of_top(column, known, top))
-        table["enrichment"] = table["precision_at_top"] / known.mean()
-        table["relative_rank"] = ranks.apply(lambda other: average_relative_rank(ranks["model"], other))
-    if z is not None:
-        measured = np.isfinite(z)
-        table["held_out_z"] = scores[measured].apply(lambda column: mean_of_top(column, z[measured], top))
-    table.attrs["notes"] = [f"The top is {top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs", *notes]
-    return table
-
-
-def _evaluate_genes(
-    fit: xr.DataTree, validated: Source | None, top: float, strong_only: bool, references: References
-) -> pd.DataFrame:
-    notes: list[str] = []
-    label = known_classes(fit, validated, strong_only, references, notes)
-    scores, known = gene_scores(fit).assign(random=0.0)[label >= 0], label[label >= 0] == 1
-    table = pd.DataFrame(index=scores.columns.rename("method"))
-    table["auc"] = scores.apply(auc, label=known)
-    table["average_precision"] = scores.apply(average_precision, known=known)
-    table["precision_at_top"] = scores.apply(mean_of_top, values=known, top=top)
-    table["enrichment"] = table["precision_at_top"] / known.mean()
-    table.attrs["notes"] = [f"The top is {top_size(top, len(known)):,} of {len(known):,} genes", *notes]
-    return table
-
-
-def _fitted_data(fit: xr.DataTree) -> tuple[Candidates, np.ndarray, np.ndarray]:
-    data = study_data(fit)
-    data = data.isel(
-        edge=~pd.MultiIndex.from_arrays([data["edge_gene"].values, data["edge_mirna"].values]).duplicated()
-    )
-    pairs = Candidates(
-        genes=pd.Index(data["gene"].to_numpy()),
-        mirnas=pd.Index(data["mirna"].to_numpy()),
-        sources=tuple(map(str, data["source"].to_numpy())),
-        edge_gene=data["edge_gene"].to_numpy(),
-        edge_mirna=data["edge_mirna"].to_numpy(),
-        scores=np.where(data["source_has_score"], data["source_scores"], np.nan),
-    )
-    return pairs, data["mrna_expression"].to_numpy(), data["mirna_expression"].to_numpy()
-
-
-def fold_change_baseline(fit: xr.DataTree) -> dict[str, np.ndarray]:
-    """The usual ranking of a comparison's pairs: how far the gene goes against its miRNA. Empty for a cohort."""
-    experiment, data = Experiment.of(fit), study_data(fit)
-    if not experiment.compares:
-        return {}
-    ways = pd.Series({name: SIGNS[way] for name, way in experiment.perturbed})
-    mirna = ways[data["mirna"].to_numpy()] if experiment.perturbed else data["mirna_log_fold_change"]
-    gene = data["gene_log_fold_change"].to_numpy()[data["edge_gene"]]
-    return {"fold_change": -gene * mirna.to_numpy()[data["edge_mirna"]]}

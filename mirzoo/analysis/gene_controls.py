@@ -1,4 +1,4 @@
-"""The negative control of a classifier of genes: the same analysis with the labels dealt out at random."""
+"""The negative control of a classifier of genes: the same analysis with the labels shuffled."""
 
 from __future__ import annotations
 

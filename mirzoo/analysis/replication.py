@@ -33,10 +33,15 @@ def replicate(
     executor: Executor | None = None,
     **model_options: Any,
 ) -> pd.DataFrame:
-    """Fit a random half of the samples and `evaluate` in the other half; return the mean table over `splits`.
+    """Fit a random half of the samples and `evaluate` in the other half, several times.
 
-    Each half gets the cheapest estimate (`quick_fit`). The pairs or blocks of a paired design stay together.
-    `held_out_z_sd` is the spread between splits. Other keywords go to the model function.
+    Each half gets the cheapest estimate (`quick_fit`). The pairs or blocks of a paired design stay together. Other
+    keywords go to the model function.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The mean table of `evaluate` over the `splits`. `held_out_z_sd` is the spread between them.
     """
     names = study.mrna.columns
     if splits < 1 or len(names) < 2 * (MIN_SAMPLES_LEFT + 1):

@@ -46,17 +46,14 @@ def sensitivity(
     progress: bool = True,
     **fit_options: Any,
 ) -> xr.Dataset:
-    """Fit every combination of the choices, in parallel. The result has a dimension for each varied prior.
-
-    It holds each pair's `probability` (or else `score`), `fdr` and `slope`; the mean and 95% interval of each shared
-    variable, such as `tau_mean`, `tau_low`, `tau_high`; `n_calls`; `converged`; and `power_scaling`, by prior.
+    """Fit a model under every combination of the chosen priors, in parallel.
 
     Parameters
     ----------
     model
         Any function `(study, priors=...) -> pm.Model`. Use `functools.partial` for its other options.
     choices
-        For each prior's name, the numbers or priors to try.
+        For each prior's name, the numbers or priors to try, as in `{"eta": [-3.5, -3]}`.
     priors
         Priors that stay the same in all fits.
     leave_out_sources
@@ -67,6 +64,13 @@ def sensitivity(
         Where the fits run, each on one core: see `fit`.
     fit_options
         Passed to `fit`.
+
+    Returns
+    -------
+    xarray.Dataset
+        With a dimension for each varied prior: each pair's `probability` (or else `score`), `fdr` and `slope`; the
+        mean and 95% interval of each shared variable, such as `tau_mean`, `tau_low`, `tau_high`; `n_calls`;
+        `converged`; and `power_scaling`, by prior.
     """
     axes = {name: _options(name, options) for name, options in (choices or {}).items()}
     if leave_out_sources:

@@ -6,7 +6,7 @@ from mirzoo.cli.commands import app
 
 __all__ = ["GC_THRESHOLDS", "app", "main"]
 
-# At Python's own, an eighth of the time goes to searching PyTensor's and PyMC's many objects for cycles.
+# With Python's defaults, the garbage collector takes an eighth of the time, on PyTensor's and PyMC's many objects.
 GC_THRESHOLDS = 100_000, 20, 100
 
 
@@ -15,4 +15,4 @@ def main() -> None:
     try:
         app()
     finally:
-        gc.freeze()  # spares the searches at exit
+        gc.freeze()  # spares a last collection at exit

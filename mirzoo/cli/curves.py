@@ -43,7 +43,10 @@ def curves(
     targets_of: Annotated[str | None, reading("The miRNA, if the predictions name several.", metavar="NAME")] = None,
     subset: Subset = None,
     genes: Annotated[Path | None, reading("Judge only these genes, one a line.", metavar="FILE")] = None,
-    time: Annotated[str | None, reading("Column of --samples with the time, if not 'time'.", metavar="COLUMN")] = None,
+    time: Annotated[
+        str | None,
+        reading("Column of --samples with the time; by default one named like time, hours or day.", metavar="COLUMN"),
+    ] = None,
     control: Annotated[
         str | None,
         reading(

@@ -20,7 +20,7 @@ _NO_NAMES = "none"
 class ModelChoice(OptionGroup):
     """One of `choices`, with the options that it was given. Nothing is imported until `function` is called."""
 
-    gives_way = True
+    drops_duplicates = True
     choices: ClassVar[dict[str, Entry]]
     __signature__: ClassVar[inspect.Signature]
 
@@ -46,7 +46,7 @@ class ModelChoice(OptionGroup):
         return self._entry in entries_in("methods")
 
     def require_suited(self, running: Running) -> None:
-        """`analyze` refuses the same, but it knows a method only by its result."""
+        """Refuse a sampler's options for a method at once. `analyze` would do so only after running it."""
         if self.is_method and (unused := given(engine=running.engine, draws=running.draws, chains=running.chains)):
             raise InputError(
                 f"The method {self._entry.name} has no chains to run, so --{min(unused)} does not apply. Leave it out."
@@ -90,7 +90,7 @@ def _own_options(entries: list[Entry], taken: Collection[str]) -> Iterator[inspe
         if get_origin(kind) is Literal:
             option = _one_of(text, get_args(kind))
         elif kind == Iterable[str]:
-            kind, option = Path, modelling(f"{text} One a line.", metavar="FILE")
+            kind, option = Path, modelling(f"{text} One a line, or give `none`.", metavar="FILE")
         else:
             option = modelling(text, metavar=_METAVARS.get(kind), min=0 if kind is int else None)
         yield _option(name, Annotated[kind | None, option])

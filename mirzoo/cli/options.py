@@ -17,7 +17,7 @@ Scale = Literal["auto", "log", "counts", "linear", "ct"]
 class OptionGroup:
     """A class whose constructor's parameters are options."""
 
-    gives_way: ClassVar[bool] = False  # whether it goes without those options whose names the command has already
+    drops_duplicates: ClassVar[bool] = False  # whether to leave out the options that the command has already
 
 
 def grouped_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -29,7 +29,7 @@ def grouped_options(command: Callable[..., None]) -> Callable[..., None]:
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, OptionGroup)
     }
     fields = {name: inspect.signature(groups[name]).parameters if name in groups else {name: own[name]} for name in own}
-    for name in [name for name, group in groups.items() if group.gives_way]:
+    for name in [name for name, group in groups.items() if group.drops_duplicates]:
         taken = {option for other in fields if other != name for option in fields[other]}
         fields[name] = {option: field for option, field in fields[name].items() if option not in taken}
 
@@ -55,13 +55,15 @@ modelling, running = in_panel("Model"), in_panel("Running")
 Aliases = Annotated[Path | None, naming("miRBase's aliases.txt, for old miRNA names and accessions.", metavar="FILE")]
 GeneMap = Annotated[Path | None, naming("A table with a column for each kind of gene id.", metavar="FILE")]
 Species = Annotated[str | None, naming("Such as human, mmu or 10116; by default the miRNAs'.", metavar="NAME")]
-MrnaScale = Annotated[Scale, reading("What the gene values are: log, counts, linear or ct.", metavar="SCALE")]
-SamplesIn = Annotated[str | None, reading("Where --mrna has its samples: rows or columns.", metavar="WHICH")]
+MrnaScale = Annotated[Scale, reading("What the gene values are: auto, log, counts, linear or ct.", metavar="SCALE")]
+SamplesIn = Annotated[
+    str | None, reading("If its labels do not show it: whether --mrna has samples in rows or columns.", metavar="WHICH")
+]
 Subset = Annotated[
     list[str] | None, reading("Use only these samples, such as tissue=liver. Repeatable.", metavar="COLUMN=VALUE")
 ]
-Out = Annotated[Path, Option(help="Folder for the results.", metavar="DIR")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
+Out = Annotated[Path, Option(help="Folder for the results. It is checked before the work starts.", metavar="DIR")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results. Other files are never touched.")]
 Seed = Annotated[int, running("The same seed gives the same result.", min=0, metavar="N")]
 SavedFit = Annotated[Path, Argument(help="The folder that `fit` wrote, or its fit.nc.", metavar="DIR")]
 Fdr = Annotated[float, Option(help="The q-value up to which pairs are called.", metavar="Q")]

@@ -32,7 +32,12 @@ class Running(OptionGroup):
     seed: Seed = 0
     controls: Annotated[bool, running("Run the negative controls, which q-values need.")] = True
     shuffles: Annotated[
-        int | None, running("Shuffled controls; by default 19, or 1 where each needs sampling.", min=1, metavar="N")
+        int | None,
+        running(
+            "Shuffled controls: by default 19, or 1 where each needs sampling. More let shorter lists be called.",
+            min=1,
+            metavar="N",
+        ),
     ] = None
     engine: Annotated[
         EngineName | None, running("The sampler; by default the fastest that is exact.", metavar="NAME")
@@ -40,7 +45,7 @@ class Running(OptionGroup):
     draws: Annotated[
         int | None, running("Draws a chain; by default as many as convergence takes.", min=1, metavar="N")
     ] = None
-    chains: Annotated[int | None, running("Number of chains.", min=1, metavar="N")] = None
+    chains: Annotated[int | None, running("Number of chains; by default 4.", min=1, metavar="N")] = None
     cores: Annotated[int | None, running("Cores to use.", min=1, metavar="N")] = None
     scheduler: Annotated[
         str | None, running("A dask scheduler to run on, such as tcp://host:8786.", metavar="ADDRESS")

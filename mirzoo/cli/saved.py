@@ -31,9 +31,11 @@ _LEVEL, _SETS_SHOWN, _GENES_WIDTH = 0.05, 20, 50
 @plain_messages
 def report(
     folder: SavedFit,
-    out: Annotated[Path | None, Option(help="By default, report.html beside the fit.", metavar="FILE")] = None,
+    out: Annotated[Path | None, Option(help="The file; by default report.html beside the fit.", metavar="FILE")] = None,
     title: Annotated[str | None, Option(help="The study's name, for the top of the page.", metavar="TEXT")] = None,
-    overwrite: Overwrite = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace any file, and not only an unedited report of this fit.")
+    ] = False,
 ) -> None:
     """Write a fit's report again, with the sensitivity and evaluation results in its folder."""
     source = fit_file(folder)
@@ -73,7 +75,7 @@ def export(
 def evaluate(
     folder: SavedFit,
     validated: Annotated[
-        Path | None, Option(help="Known targets: columns mirna and gene, or labels.", metavar="FILE")
+        Path | None, Option(help="Known pairs (mirna, gene) or, for curves, labels of genes.", metavar="FILE")
     ] = None,
     strong_only: Annotated[bool, Option("--strong-only", help="Count only pairs with strong evidence.")] = False,
     top: Top = 0.02,
@@ -136,9 +138,11 @@ def enrich(
     gene_sets: Annotated[Path, Option(help="A GMT file, such as MSigDB's pathways.", metavar="FILE")],
     fdr: Fdr = 0.1,
     top: BestPairs = None,
-    mirna: Annotated[str | None, Option(help="Count only this miRNA's pairs.", metavar="NAME")] = None,
+    mirna: Annotated[
+        str | None, Option(help="Count only this miRNA's pairs, as calls and as background.", metavar="NAME")
+    ] = None,
     gene_map: GeneMap = None,
-    csv: Annotated[bool, Option("--csv", help="Print the whole table as CSV.")] = False,
+    csv: Annotated[bool, Option("--csv", help="Print all sets as CSV, and not only the best 20.")] = False,
 ) -> None:
     """Say which gene sets hold more of a fit's called genes than chance would give them."""
     fit = mz.load(fit_file(folder))

@@ -29,7 +29,10 @@ def sensitivity(
         list[str] | None, modelling("Values to try, such as eta=-3.5,-3,-2.5. Repeatable.", metavar="PRIOR=VALUES")
     ] = None,
     choices: Annotated[
-        Path | None, modelling("TOML file of priors to try.", metavar="FILE", exists=True, dir_okay=False)
+        Path | None,
+        modelling(
+            "TOML file of priors to try, which may be distributions.", metavar="FILE", exists=True, dir_okay=False
+        ),
     ] = None,
     leave_out_sources: Annotated[
         bool, modelling("Also refit without each prediction source.", "--leave-out-sources")

@@ -40,7 +40,9 @@ class Design(NamedTuple):
 
 
 def expand(table: pd.DataFrame | None, formula: str) -> Design:
-    """Text columns are groups and number columns are slopes, except that whole numbers in a column named like a label
+    """The formula's design matrix.
+
+    Text columns are groups and number columns are slopes, except that whole numbers in a column named like a label
     (`patient`, `batch`, `plate`, ...) are groups. `C(column)` forces groups and `I(column)` a slope.
     """
     from formulaic import Formula, SimpleFormula

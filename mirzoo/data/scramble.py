@@ -37,8 +37,8 @@ def shuffled(study: Study, order: np.ndarray, covariates: str | None = None) -> 
     return study.with_mirna_values(moved(study.mirna.to_numpy(float)), treatment)
 
 
-def dealt(study: Study, rng: np.random.Generator) -> Study:
-    """For a study with no samples to shuffle: the genes' fold changes dealt out again among similar genes.
+def permuted_changes(study: Study, rng: np.random.Generator) -> Study:
+    """For a study with no samples to shuffle: the genes' fold changes permuted among similar genes.
 
     Genes do not change independently, so each miRNA's candidates are kept somewhat alike.
     """
@@ -46,13 +46,13 @@ def dealt(study: Study, rng: np.random.Generator) -> Study:
     sites, genes = find_sites(study), study.changes.genes
     predicted = csr_array(sites.strength.T[sites.asked] > 0, dtype=float)
     # How far a shift of each family's candidates (columns) moves each family's (rows) away from the other genes.
-    reach = (predicted @ predicted.T).toarray() / predicted.sum(axis=1).clip(1)[:, None] - predicted.mean(axis=1)
-    shift = rng.normal(0, np.sqrt(assumed_correlation(sites) * len(reach) / np.sum(reach**2)), len(reach))
-    luck = rng.normal(size=len(genes)) + shift @ predicted
+    overlap = (predicted @ predicted.T).toarray() / predicted.sum(axis=1).clip(1)[:, None] - predicted.mean(axis=1)
+    shift = rng.normal(0, np.sqrt(assumed_correlation(sites) * len(overlap) / np.sum(overlap**2)), len(overlap))
+    position = rng.normal(size=len(genes)) + shift @ predicted
     length = sites.regulators * sites.shows_utr_length
     kind = np.digitize(length, np.quantile(length, [0.25, 0.5, 0.75]))
     source = np.empty(len(genes), np.intp)
-    source[np.lexsort((luck, kind))] = np.lexsort((genes["z"], kind))
+    source[np.lexsort((position, kind))] = np.lexsort((genes["z"], kind))
     return study.with_changes(study.changes._replace(genes=genes.iloc[source].set_axis(genes.index)))
 
 
@@ -80,9 +80,9 @@ def decoy(study: Study, rng: np.random.Generator) -> Study:
 def chance_runs(
     study: Study, count: int, rng: np.random.Generator, covariates: str | None = None
 ) -> list[Callable[[Study], Study]]:
-    """Up to `count` changes after which only chance joins miRNAs and genes: `shuffled`, or else dealt."""
+    """Up to `count` changes after which only chance joins miRNAs and genes: of the samples, or else the genes."""
     if study.changes is not None:
-        return [partial(dealt, rng=each) for each in rng.spawn(count)]
+        return [partial(permuted_changes, rng=each) for each in rng.spawn(count)]
     if study.infers_mirnas:
         return [partial(dealt_genes, rng=each) for each in rng.spawn(count)]
     return [

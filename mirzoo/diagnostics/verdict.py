@@ -26,10 +26,7 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Verdict:
-    """True if the fit converged and failed no control. `reasons` say why not; `variables` and `edges` hold figures.
-
-    `controls_passed` is None if no controls were run, or if they could decide nothing.
-    """
+    """What `diagnose` returns."""
 
     converged: bool
     controls_passed: bool | None
@@ -65,7 +62,16 @@ class Verdict:
 
 
 def diagnose(fit: xr.DataTree) -> Verdict:
-    """Judge the chains (R-hat, effective draws, Monte Carlo error) and, if they were run, the negative controls."""
+    """Judge the chains (R-hat, effective draws, Monte Carlo error) and, if they were run, the negative controls.
+
+    Returns
+    -------
+    Verdict
+        True if the fit `converged` and failed no control; a method counts as converged. `controls_passed` is None if
+        no controls were run or they were undecided. Printed, it gives each failure and its remedy, which `reasons`
+        has as sentences and `problems` apart. `variables` and `edges` hold the R-hats, effective draws and Monte
+        Carlo errors.
+    """
     require_fit(fit)
     run = fit.attrs
     variables, edges = variable_table(fit.children), edge_figures(fit.children)

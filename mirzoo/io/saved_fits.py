@@ -16,25 +16,28 @@ from mirzoo.provenance import FORMAT_VERSION
 
 
 def save(fit: xr.DataTree, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write the whole fit or nothing. An existing file is replaced only with `overwrite=True`."""
+    """Write a fit to a netCDF file, whole or not at all.
+
+    An existing file is replaced only with `overwrite=True`.
+
+    Returns
+    -------
+    None
+    """
     if not isinstance(fit, xr.DataTree) or "format_version" not in fit.attrs:
         raise InputError("Only a result of mirzoo.fit or mirzoo.analyze can be saved: call save(fit, path).")
     with whole_file(path, overwrite, "fit.nc") as draft:
         write_netcdf(fit, draft)
 
 
-def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
-    """By way of memory: when a write of HDF5's own fails, as on a full disk, the process crashes."""
-    make_room(data.nbytes)
-    content = io.BytesIO()  # Python 3.12 can crash on xarray's own buffer, if a traceback holds it
-    dask = sys.modules.get("dask")  # xarray would ask an open Client for a lock on that memory, and fail
-    with dask.config.set(scheduler="synchronous") if dask else nullcontext():
-        data.to_netcdf(content, engine="h5netcdf")
-    path.write_bytes(content.getvalue())
-
-
 def load(path: str | os.PathLike[str]) -> xr.DataTree:
-    """Read a saved fit into memory, and close the file. One of an earlier format is converted."""
+    """Read a saved fit into memory, and close the file.
+
+    Returns
+    -------
+    xarray.DataTree
+        The fit, converted if it has an earlier format.
+    """
     source = Path(path).expanduser()
     if not source.is_file():
         raise InputError(f"There is no file {path}. Give the path of a saved fit, such as results/fit.nc.")
@@ -50,3 +53,13 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
             "Upgrade mirzoo."
         )
     return format_1.converted(fit) if fit.attrs["format_version"] == 1 else fit
+
+
+def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:
+    """Build the file in memory first, since HDF5 crashes the process if its own write fails, as on a full disk."""
+    make_room(data.nbytes)
+    content = io.BytesIO()  # Python 3.12 can crash on xarray's own buffer, if a traceback holds it
+    dask = sys.modules.get("dask")  # xarray would ask an open Client for a lock on that memory, and fail
+    with dask.config.set(scheduler="synchronous") if dask else nullcontext():
+        data.to_netcdf(content, engine="h5netcdf")
+    path.write_bytes(content.getvalue())

@@ -17,12 +17,24 @@ _SHARED_MEANINGS = {"active": "whether the miRNA regulates the gene"}
 
 
 def read_priors(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """One prior a name, for `priors=`. A list of numbers fixes one value per source or other dimension."""
+    """Read priors from a TOML file.
+
+    Returns
+    -------
+    dict
+        One prior a name, for `priors=`. A list of numbers fixes one value per source or other dimension.
+    """
     return {name: _prior(entry, f"{path}: {name}") for name, entry in _entries(path).items()}
 
 
 def read_prior_choices(path: str | os.PathLike[str]) -> dict[str, list[Any]]:
-    """A list of priors to try for each name, for `sensitivity`."""
+    """Read from a TOML file the priors that `sensitivity` is to try.
+
+    Returns
+    -------
+    dict
+        A list of priors for each name.
+    """
     return {
         name: [_prior(entry, f"{path}: {name}") for entry in (entries if isinstance(entries, list) else [entries])]
         for name, entries in _entries(path).items()
@@ -64,7 +76,13 @@ def _prior(entry: Any, place: str) -> Any:
 
 
 def describe_priors(model: pm.Model) -> pd.DataFrame:
-    """Each prior with its meaning. `swappable` ones can be named in `priors=`; a number is a fixed value."""
+    """List a model's priors with their meanings.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a prior. `swappable` ones can be named in `priors=`; a number is a fixed value.
+    """
     used = set(ancestors(model.observed_RVs + model.potentials))
     rows = {}
     for name, variable in model.named_vars.items():

@@ -15,10 +15,14 @@ _OTHER_LINE = PURPLE, (0, (1, 2))
 
 
 def plot_calls(fit: xr.DataTree, up_to: float | None = None) -> Figure:
-    """The number of calls at each FDR threshold, by q-value and by the model's own FDR, and the controls' counts.
+    """Plot the number of calls at each false discovery rate, beside the controls' counts.
 
-    A control's count is of its pairs that score as well as the model's own calls (without those, the q-value's).
+    A control's count is of its pairs that score as well as the model's own calls or, without those, the q-value's.
     The thresholds go `up_to` 0.3, or to 1 if that would show next to nothing.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     pairs = distinct(edges(fit))
     lines = {"q_value": ("calls, by q-value", "-"), "bayes_fdr": ("by the model's own FDR", "--")}
@@ -47,7 +51,12 @@ def plot_calls(fit: xr.DataTree, up_to: float | None = None) -> Figure:
 
 
 def plot_controls(fit: xr.DataTree) -> Figure:
-    """Going down the ranking: the share of false pairs by each estimate, and the q-value, which takes the worst."""
+    """Plot each estimate of the false discovery rate down the ranking, and the q-value, which takes the worst.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "controls" not in fit.children:
         raise NothingToPlotError("This fit holds no controls. `analyze` makes a fit that does.")
     pairs = distinct(edges(fit))

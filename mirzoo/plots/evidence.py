@@ -41,7 +41,14 @@ class _Shift(NamedTuple):
 
 
 def plot_shift(fit: xr.DataTree, mirnas: str | Sequence[str] | None = None) -> Figure:
-    """For each of these miRNAs, by default the six leading ones: how its candidates are shifted against other genes."""
+    """Plot each miRNA's candidates against other genes, by fold change or by association.
+
+    `mirnas` are by default the six most active.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "edge_mirna" not in (data := study_data(fit)):
         raise NothingToPlotError("This fit does not hold its miRNAs' candidates.")
     known = data["mirna"].to_index()
@@ -125,7 +132,12 @@ def _shifts(fit: xr.DataTree) -> Callable[[int, np.ndarray], _Shift]:
 
 
 def plot_sources(fit: xr.DataTree) -> Figure:
-    """The weight that the model learned for each prediction source: the median, and the 50% and 95% intervals."""
+    """Plot the learned weight of each source of predictions: the median, and the 50% and 95% intervals.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     groups = [group_of(fit, name) for name in ("posterior", "complete")]
     names = [str(name) for group in groups for name in group if group[name].dims[2:] == ("source",)]
     if not names:

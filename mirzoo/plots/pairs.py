@@ -27,9 +27,13 @@ _UNCALLED_SHOWN = 20
 
 
 def plot_pair(fit: xr.DataTree, mirna: str, gene: str) -> Figure:
-    """A pair's values in each sample: raw and, if the model adjusted for anything, adjusted.
+    """Plot one pair's values in each sample: raw and, if the model adjusted for anything, adjusted.
 
     A protein is named as in `"TP53 (protein)"`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     tables = profiles(fit, "mirna_expression"), target_profiles(fit)
     if any(table.empty for table in tables):
@@ -72,9 +76,13 @@ def _scatter(axes: Axes, x: np.ndarray, y: np.ndarray, treated: np.ndarray | Non
 
 
 def plot_network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int = 50) -> Figure:
-    """The `top` calls, with miRNAs in the middle and their targets at the sides. Wider lines are larger effects.
+    """Draw the `top` calls or, if there are none, the best-ranked pairs.
 
-    If nothing is called, it shows the best-ranked pairs, dashed.
+    miRNAs stand in the middle, and their targets at the sides. Wider lines are larger effects.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     ranked = distinct(edges(fit))
     calls = called(ranked, fdr)

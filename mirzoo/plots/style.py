@@ -13,7 +13,6 @@ from mirzoo.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -36,7 +35,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def panel_grid(figure: Figure, count: int, abreast: int, **sharing: bool) -> list[Axes]:
-    """So many small panels, at most `abreast` in a row."""
+    """`count` small panels, at most `abreast` in a row."""
     grid = figure.subplots(-(-count // abreast), min(count, abreast), squeeze=False, **sharing).ravel()  # type: ignore[call-overload]
     for position, axes in enumerate(grid):
         axes.set_visible(position < count)

@@ -30,38 +30,60 @@ if TYPE_CHECKING:
 
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-USUAL_ROWS, MOST_ROWS = 100_000, 2**20 - 1  # Excel's own limit, less the heading
+USUAL_ROWS, _MOST_ROWS = 100_000, 2**20 - 1  # Excel's own limit, less the heading
 
 
-def exported_pairs(table: pd.DataFrame, fdr: float, top: int | None) -> pd.DataFrame:
-    if (pairs := calls_or_best(table, fdr, top)).empty:
-        warnings.warn(f"No pair is called at q ≤ {fdr:g}. `top` (--top) takes the best-ranked ones.", stacklevel=3)
-    return pairs
+def export(
+    fit: xr.DataTree,
+    path: str | os.PathLike[str],
+    *,
+    fdr: float = CALL_LEVEL,
+    top: int | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write the results as an Excel, GraphML or GMT file, as the path's suffix says.
+
+    `.xlsx` is a workbook of all tables. `.graphml` is the `network`, for Cytoscape. `.gmt` has each miRNA's targets
+    in that network as a gene set, for enrichment tools.
+
+    Parameters
+    ----------
+    fdr
+        The q-value up to which pairs are called.
+    top
+        Take this many of the best-ranked pairs instead, called or not. In a workbook, the number of pairs listed.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+    """
+    require_fit(fit)
+    write = writer_of(Path(path))
+    with whole_file(path, overwrite, "results.xlsx") as draft:
+        write(fit, draft, fdr, top)
+    return Path(path)
 
 
-def legible(text: str) -> str:
-    """The text, with the control characters that XML cannot hold written as escapes."""
-    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def _write_gmt(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
-    description = f"targets at q <= {fdr:g}" if top is None else f"targets among the {top} best-ranked pairs"
-    sets = exported_pairs(edges(fit), fdr, top).groupby("mirna", sort=False)["gene"].unique()
-    rows = [
-        [re.sub(r"[\t\r\n]", " ", str(cell)) for cell in (mirna, description, *genes)] for mirna, genes in sets.items()
-    ]
-    path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+def writer_of(path: Path) -> Callable[[xr.DataTree, Path, float, int | None], None]:
+    writers = {".xlsx": _write_workbook, ".graphml": _write_graphml, ".gmt": _write_gmt}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"Cannot tell which format {path} is meant to be. End its name in {', '.join(writers)}.")
+    return writers[path.suffix.lower()]
 
 
 def network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int | None = None) -> nx.DiGraph:
-    """The calls at this q-value, or the `top` best-ranked pairs, as a directed graph from miRNAs to their targets.
+    """Make a graph from miRNAs to their targets, of the calls at this q-value or of the `top` best-ranked pairs.
 
-    Edges have the edge table's columns. Nodes have a `label` and a `kind`, and miRNAs their own table's columns.
+    Returns
+    -------
+    networkx.DiGraph
+        Edges have the columns of `edges`. Nodes have a `label` and a `kind`, and miRNAs the columns of `mirnas`.
     """
     import networkx as nx
 
     table = edges(fit)
-    pairs = exported_pairs(table, fdr, top)
+    pairs = _exported_pairs(table, fdr, top)
     targets = target_names(pairs)
     targets = targets.mask(targets.isin(pairs["mirna"]), targets + " (gene)")
     graph = nx.DiGraph()
@@ -75,6 +97,26 @@ def network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int | None = None) -
     return graph
 
 
+def _exported_pairs(table: pd.DataFrame, fdr: float, top: int | None) -> pd.DataFrame:
+    if (pairs := calls_or_best(table, fdr, top)).empty:
+        warnings.warn(f"No pair is called at q ≤ {fdr:g}. `top` (--top) takes the best-ranked ones.", stacklevel=3)
+    return pairs
+
+
+def _legible(text: str) -> str:
+    """The text, with the control characters that XML cannot hold written as escapes."""
+    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _write_gmt(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
+    description = f"targets at q <= {fdr:g}" if top is None else f"targets among the {top} best-ranked pairs"
+    sets = _exported_pairs(edges(fit), fdr, top).groupby("mirna", sort=False)["gene"].unique()
+    rows = [
+        [re.sub(r"[\t\r\n]", " ", str(cell)) for cell in (mirna, description, *genes)] for mirna, genes in sets.items()
+    ]
+    path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+
+
 def _known(row: dict[str, object]) -> dict[str, object]:
     """Without the missing and infinite numbers, which Cytoscape cannot read."""
     return {name: value for name, value in row.items() if not (pd.isna(value) or value in (np.inf, -np.inf))}
@@ -84,7 +126,7 @@ def _write_graphml(fit: xr.DataTree, path: Path, fdr: float, top: int | None) ->
     import networkx as nx
 
     nx.write_graphml(network(fit, fdr, top), path)
-    path.write_text(legible(path.read_text(encoding="utf-8")), encoding="utf-8")
+    path.write_text(_legible(path.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def _write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -> None:
@@ -97,24 +139,19 @@ def _write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -
             _add_sheet(book, name, table)
         book.save(path)
     except OSError:
-        _abandon(book)
+        # A sheet has two streams, and a failed `close` ends only one. Left open, they print a traceback when collected.
+        for sheet in book.worksheets * 2:
+            with suppress(Exception):
+                sheet.close()
         raise
-
-
-def _abandon(book: Any) -> None:
-    """Left open on a full disk, a sheet's streams would fail again when collected, and print a traceback."""
-    for sheet in book:
-        for stream in filter(None, (sheet._rows, sheet._writer)):
-            with suppress(OSError):
-                stream.close()
 
 
 def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataFrame]:
     results = Results(fit)
     ranking, name = results.ranking, f"{results.noun}s".capitalize()
     shown = best(ranking, USUAL_ROWS if top is None else top)
-    if len(shown) > MOST_ROWS:
-        raise InputError(f"A sheet holds {MOST_ROWS:,} rows, not {len(shown):,}. Lower `top`, or use edges.csv.")
+    if len(shown) > _MOST_ROWS:
+        raise InputError(f"A sheet holds {_MOST_ROWS:,} rows, not {len(shown):,}. Lower `top`, or use edges.csv.")
     extent = f"The best {len(shown):,} of {len(ranking):,}." if len(shown) < len(ranking) else f"All {len(ranking):,}."
     if top is None and len(shown) < len(ranking):
         warnings.warn(f"The workbook has the best {len(shown):,} of {len(ranking):,} rows. Raise `top`.", stacklevel=4)
@@ -146,7 +183,7 @@ def _add_sheet(book: Any, name: str, table: pd.DataFrame) -> None:
     def cell(value: object) -> Any:
         if not isinstance(value, str):
             return None if pd.isna(value) else str(value) if value in (math.inf, -math.inf) else value
-        text = WriteOnlyCell(sheet, legible(value))
+        text = WriteOnlyCell(sheet, _legible(value))
         # Never a formula or an error code, and no date even after it is edited.
         text.data_type, text.number_format = "s", "@"
         return text
@@ -161,39 +198,3 @@ def _add_sheet(book: Any, name: str, table: pd.DataFrame) -> None:
     sheet.append(headings)
     for row in table.itertuples(index=False):
         sheet.append([cell(value) for value in row])
-
-
-def export(
-    fit: xr.DataTree,
-    path: str | os.PathLike[str],
-    *,
-    fdr: float = CALL_LEVEL,
-    top: int | None = None,
-    overwrite: bool = False,
-) -> Path:
-    """Write the results in the format that the path's suffix names, and return the path.
-
-    `.xlsx` is a workbook of all tables. `.graphml` is the `network`, for Cytoscape. `.gmt` has each miRNA's targets
-    in that network as a gene set, for enrichment tools.
-
-    Parameters
-    ----------
-    fdr
-        The q-value up to which pairs are called.
-    top
-        Take this many of the best-ranked pairs instead, called or not. In a workbook, the number of pairs listed.
-    """
-    require_fit(fit)
-    write = writer_of(Path(path))
-    with whole_file(path, overwrite, "results.xlsx") as draft:
-        write(fit, draft, fdr, top)
-    return Path(path)
-
-
-_WRITERS = {".xlsx": _write_workbook, ".graphml": _write_graphml, ".gmt": _write_gmt}
-
-
-def writer_of(path: Path) -> Callable[[xr.DataTree, Path, float, int | None], None]:
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot tell which format {path} is meant to be. End its name in {', '.join(_WRITERS)}.")
-    return _WRITERS[path.suffix.lower()]

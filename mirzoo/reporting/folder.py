@@ -1,4 +1,4 @@
-"""What a results folder holds for its report: later analyses, and the seal of an unedited page."""
+"""What a results folder holds for its report: later analyses, and the checksum of an unedited page."""
 
 import json
 import warnings
@@ -53,9 +53,9 @@ def is_report_of(fit: xr.DataTree, path: Path) -> bool:
     """Whether the file is a report of this fit that nobody has edited, so that replacing it loses nothing."""
     if not path.expanduser().is_file():
         return False
-    content, length = path.expanduser().read_bytes(), len(seal(fit, b""))
-    return content[-length:] == seal(fit, content[:-length])
+    content, length = path.expanduser().read_bytes(), len(checksum_line(fit, b""))
+    return content[-length:] == checksum_line(fit, content[:-length])
 
 
-def seal(fit: xr.DataTree, page: bytes) -> bytes:
+def checksum_line(fit: xr.DataTree, page: bytes) -> bytes:
     return f"\n<!-- {crc32(page, fingerprint(fit)):08x} -->\n".encode()

@@ -191,7 +191,7 @@ def _mirnas(results: Results) -> Leaders:
         title = f"Leading {noun}"
         none = "None is active" if has_background(results.fit) else "None stands out from the others"
         caption = f"{none} at {LEVEL}." if results.has_controls else "Without controls, none is called active."
-        caption += " These lean most toward repression."
+        caption += " These show the most repression."
     table = active if len(active) else everyone
     columns = [results.regulator, "q_value" if "q_value" in table else "score", "called_targets", "best_targets"]
     table = table.filter(columns).rename(columns={"called_targets": "calls"})
@@ -212,10 +212,10 @@ def _pairs(results: Results) -> Leaders:
 
 
 def _gene_headline(results: Results) -> str:
-    likely, leaning = (int((results.ranking["probability"] > level).sum()) for level in (classification.LIKELY, 0.5))
+    likely, possible = (int((results.ranking["probability"] > level).sum()) for level in (classification.LIKELY, 0.5))
     if likely:
         return "1 gene looks like a direct target" if likely == 1 else f"{likely:,} genes look like direct targets"
-    return f"{counted(leaning, 'gene')} may be direct, but none clearly" if leaning else "No gene looks direct"
+    return f"{counted(possible, 'gene')} may be direct, but none clearly" if possible else "No gene looks direct"
 
 
 def _gene_checks(results: Results) -> list[Check]:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mirzoo.errors import InputError
 from mirzoo.io.whole_files import whole_file
 from mirzoo.reporting import cards, explorer, opening, record, sections
-from mirzoo.reporting.folder import is_report_of, seal
+from mirzoo.reporting.folder import checksum_line, is_report_of
 from mirzoo.reporting.summary import Results
 
 
@@ -24,7 +24,7 @@ def report(
     evaluation: pd.DataFrame | Sequence[pd.DataFrame] | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write the fit's report as one HTML file that works offline, and return its path.
+    """Write the fit's report as one HTML file that works offline.
 
     Parameters
     ----------
@@ -34,6 +34,11 @@ def report(
         Results of `sensitivity`, and one or more of `evaluate`, to include.
     overwrite
         Replace any file at `path`. Without it, only an unedited report of this same fit is replaced.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
     """
     results = Results(fit)
     if sensitivity is not None and not (isinstance(sensitivity, xr.Dataset) and "n_calls" in sensitivity):
@@ -43,7 +48,7 @@ def report(
         raise InputError("`evaluation` must be a result of mirzoo.evaluate, or a list of them.")
     with whole_file(path, overwrite or is_report_of(fit, Path(path)), "report.html") as draft:
         page = _render(results, title, sensitivity, evaluations).encode(errors="backslashreplace")
-        draft.write_bytes(page + seal(fit, page))
+        draft.write_bytes(page + checksum_line(fit, page))
     return Path(path)
 
 

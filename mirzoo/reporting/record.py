@@ -28,12 +28,44 @@ _CONVERGENCE = [
 ]
 
 
-def references(results: Results) -> list[str]:
+class Record(NamedTuple):
+    methods: str
+    references: list[str]
+    read: list[str] | None  # None if the fit does not have the study's notes
+    adjustments: list[str]
+    priors: cards.Table | None
+    run: dict[str, str]
+    command: str
+    command_note: str
+
+
+def of(results: Results) -> Record:
+    fit = results.fit
+    priors = _priors(results)
+    if "command" in fit.attrs:
+        command = fit.attrs["command"]
+        note = "Run it where it was first run, with another `--out` or with `--overwrite`."
+    else:
+        command = _python(results)
+        note = "This fit was made in Python. Read `study` as before, and repeat any edit that you made to the model."
+    return Record(
+        " ".join(_methods(results)),
+        _references(results),
+        recorded(results.fit, "notes", None),
+        list(adjustments(fit)) if results.has_pairs else recorded(results.fit, "model_notes", []),
+        cards.table(priors) if len(priors) else None,
+        _run(results),
+        command,
+        note,
+    )
+
+
+def _references(results: Results) -> list[str]:
     own = recorded(results.fit, "about", {}).get("references", [])
     return own + [_PYMC] * (results.fit.attrs["engine"] != "method") + _CONVERGENCE * results.has_chains
 
 
-def sentences(results: Results) -> Iterator[str]:
+def _methods(results: Results) -> Iterator[str]:
     run, about, ranking, data = results.fit.attrs, recorded(results.fit, "about", {}), results.ranking, results.data
     what = counted(ranking["gene"].nunique(), "gene")
     if results.has_pairs:
@@ -95,38 +127,6 @@ def _inference(results: Results) -> Iterator[str]:
         )
     if not verdict.converged:
         yield "The chains did not converge."
-
-
-class Record(NamedTuple):
-    methods: str
-    references: list[str]
-    read: list[str] | None  # None if the fit does not have the study's notes
-    adjustments: list[str]
-    priors: cards.Table | None
-    run: dict[str, str]
-    command: str
-    command_note: str
-
-
-def of(results: Results) -> Record:
-    fit = results.fit
-    priors = _priors(results)
-    if "command" in fit.attrs:
-        command = fit.attrs["command"]
-        note = "Run it where it was first run, with another `--out` or with `--overwrite`."
-    else:
-        command = _python(results)
-        note = "This fit was made in Python. Read `study` as before, and repeat any edit that you made to the model."
-    return Record(
-        " ".join(sentences(results)),
-        references(results),
-        recorded(results.fit, "notes", None),
-        list(adjustments(fit)) if results.has_pairs else recorded(results.fit, "model_notes", []),
-        cards.table(priors) if len(priors) else None,
-        _run(results),
-        command,
-        note,
-    )
 
 
 def _priors(results: Results) -> pd.DataFrame:

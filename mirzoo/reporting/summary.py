@@ -98,7 +98,13 @@ class Results:
 
 
 def summarize(fit: xr.DataTree, top: int = 10) -> str:
-    """Active miRNAs, called pairs and groups (the `top` of each), the controls, and what was adjusted for."""
+    """Put a fit's findings into words.
+
+    Returns
+    -------
+    str
+        Active miRNAs, called pairs and groups (the `top` of each), the controls, and what was adjusted for.
+    """
     results = Results(fit)
     if not results.has_pairs:
         best = results.ranking.head(top).astype({"label": "string"}).fillna({"label": "-"})
@@ -157,7 +163,7 @@ def why_no_calls(results: Results) -> Iterator[str]:
     else:
         last = results.distinct_pairs.head(own or len(table) // 100 + 1).index[-1]
         fdr = fit["controls"]["fdr"].isel(rank=last).to_series()
-        scrambled = {"shuffled": "shuffled samples", "permuted": "permuted genes", "dealt": "dealt-out genes"}
+        scrambled = {"shuffled": "shuffled samples", "permuted": "permuted genes", "dealt": "permuted genes"}
         data = scrambled.get(fdr.idxmax(), "associations of the opposite sign")
         claim = f"The model alone would call {own:,}, but" if own else "The controls do not support the list:"
         yield f"{claim} {data} do not rule out that over a tenth are false."

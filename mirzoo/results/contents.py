@@ -42,7 +42,13 @@ def recorded(fit: xr.DataTree, name: str, otherwise: Any) -> Any:
 
 
 def draws(fit: xr.DataTree, name: str) -> xr.DataArray:
-    """The draws of a variable, from whichever of `posterior`, `narrow`, `wide` and `complete` has the most of them."""
+    """Get the draws of one variable.
+
+    Returns
+    -------
+    xarray.DataArray
+        From whichever of the groups `posterior`, `narrow`, `wide` and `complete` has the most draws of it.
+    """
     groups = [group_of(fit, group) for group in ("posterior", "narrow", "wide", "complete")]
     for group in groups:
         if name in group:

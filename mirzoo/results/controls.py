@@ -10,7 +10,7 @@ from mirzoo.results.calls import CALL_LEVEL
 READINGS = {
     "negated": "miRNA values turned upside down; calls are co-expression",
     "shuffled": "miRNA samples permuted; calls are chance",
-    "dealt": "genes' values dealt out again among similar genes; calls are chance",
+    "dealt": "genes' values permuted among similar genes; calls are chance",
     "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
 }
 FAILED = "failed"
@@ -19,9 +19,13 @@ _MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
 
 
 def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
-    """A row for the real data and for each control, from a fit or `controls`: mean `calls`, `runs` and a `note`.
+    """Count the calls on the real data and in each control, from a fit or a result of `controls`.
 
-    A classification of genes has `auc` in place of `calls`.
+    Returns
+    -------
+    pandas.DataFrame
+        One row each, with the mean `calls`, the `runs` and a `note`. A classification of genes has `auc` for
+        `calls`.
     """
     if isinstance(result, xr.DataTree):
         if "controls" not in result.children:

@@ -41,10 +41,13 @@ def require_pairs(fit: xr.DataTree) -> None:
 
 
 def edges(fit: xr.DataTree) -> pd.DataFrame:
-    """One row a candidate pair, best first.
+    """List the candidate pairs, best first.
 
-    `q_value` is the false discovery rate to quote, and is there once controls have run. If there is a `family`, its
-    members share their evidence, and error rates are of family–gene pairs.
+    Returns
+    -------
+    pandas.DataFrame
+        One row a pair. `q_value` is the false discovery rate to quote, and is there once controls have run. If there
+        is a `family`, its members share their evidence, and error rates are of family–gene pairs.
     """
     require_pairs(fit)
     group = fit["edges"].to_dataset()
@@ -86,11 +89,16 @@ def own_calls(fit: xr.DataTree) -> int:
 
 
 def groups(fit: xr.DataTree) -> pd.DataFrame:
-    """One row a group, best first: `gene`, `mirnas` (likeliest first), and the `probability` that at least one is real.
+    """List the genes that have a regulator among several miRNA families which the data cannot tell apart.
 
-    The miRNAs are of different `families`. Groups with a probability below a half are left out, as are genes with a
-    clear regulator or a call, which `edges` has. Once controls have run there is a `q_value`. Only `robust` finds
-    groups.
+    Groups with a probability below a half are left out, as are genes with a clear regulator or a call, which `edges`
+    has. Only `robust` finds groups.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a gene, best first: its `mirnas` (likeliest first) and their `families`, the `probability` that at
+        least one is real and, once controls have run, a `q_value`.
     """
     require_pairs(fit)
     return group_table(fit, edges(fit))

@@ -14,11 +14,14 @@ from mirzoo.results.edges import edges
 
 
 def genes(fit: xr.DataTree) -> pd.DataFrame:
-    """One row a gene, likeliest direct target first.
+    """List the genes of a fit of time curves, likeliest direct target first.
 
-    `probability` never uses the gene's own `label`, and `score` is its log odds. A model adds a 95% interval, and
-    `bayes_fdr`, its own FDR for the list down to each row. `lowest_change` is the lowest log2 fold change, reached at
-    the time `lowest_at`.
+    Returns
+    -------
+    pandas.DataFrame
+        One row a gene. `probability` never uses the gene's own `label`, and `score` is its log odds. A model adds a
+        95% interval, and `bayes_fdr`, its own FDR for the list down to each row. `lowest_change` is the lowest log2
+        fold change, reached at the time `lowest_at`.
     """
     require_fit(fit)
     if "genes" not in fit.children:

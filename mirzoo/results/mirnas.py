@@ -17,12 +17,15 @@ _SHUFFLES_OF_PRIOR = 8  # how many shuffles the other miRNAs' spread is worth
 
 
 def mirnas(fit: xr.DataTree) -> pd.DataFrame:
-    """One row a miRNA, most active first.
+    """List the miRNAs, most active first.
 
-    `score` says how far the miRNA's candidates, taken together, lean toward repression. Once controls have run there is
-    a `q_value`. `expected_targets` sums the pairs' probabilities, `called_targets` counts those at q ≤ 0.1, and
-    `activity` is the model's variable of that name. If there is a `family`, its members share their evidence, and
-    `share` is each one's part of its expression.
+    Returns
+    -------
+    pandas.DataFrame
+        One row a miRNA. `score` is the evidence that its candidates, taken together, are repressed. Once controls
+        have run there is a `q_value`. `expected_targets` sums the pairs' probabilities, `called_targets` counts
+        those at q ≤ 0.1, and `activity` is the model's variable of that name. If there is a `family`, its members
+        share their evidence, and `share` is each one's part of its expression.
     """
     return mirna_table(fit, edges(fit))
 
@@ -38,7 +41,7 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
         judged = fit["mirnas"].to_dataset().to_dataframe()
         table = judged.filter(["score", *["q_value"] * ("controls" in fit.children)])
     else:
-        judged = table = _calibrated(fit) if "controls" in fit.children else lean(fit).to_frame("score")
+        judged = table = _calibrated(fit) if "controls" in fit.children else activity_scores(fit).to_frame("score")
     table = table.assign(**change_columns(fit, "mirna"))
     table["candidates"] = by_mirna.size()
     if "probability" in pairs:
@@ -54,8 +57,8 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(order, ascending=False, kind="stable").rename_axis("mirna").reset_index()
 
 
-def lean(fit: xr.DataTree) -> pd.Series:
-    """Each miRNA's sum of its pairs' evidence: standard normal if they were unrelated and independent."""
+def activity_scores(fit: xr.DataTree) -> pd.Series:
+    """Each miRNA's sum of its pairs' normal scores, scaled to be standard normal if they are null and independent."""
     pairs = fit["edges"]
     ranked = pairs["log_bayes_factor" if "log_bayes_factor" in pairs else "score"].to_numpy()
     if "log_bayes_factor" in pairs and pairs.attrs.get("two_sided"):  # it would count activation too
@@ -91,11 +94,16 @@ def _calibrated(fit: xr.DataTree) -> pd.DataFrame:
 
 
 def activities(fit: xr.DataTree) -> pd.DataFrame:
-    """Families × samples, most active family first: how strongly each represses its targets in each sample.
+    """Say how strongly each miRNA family represses its targets in each sample.
 
-    A value is how far the family's average predicted target lies below its mean over all samples, on the log scale,
-    after the covariates. It comes from the targets alone, so it can be set against the miRNAs' measured levels. For a
-    family that is not active it is mostly noise.
+    An activity comes from the targets alone, so it can be set against the miRNAs' measured levels. For a family that
+    is not active it is mostly noise.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Families × samples, most active family first. A value is how far the family's average predicted target lies
+        below its mean over all samples, on the log scale, after the covariates.
     """
     require_fit(fit)
     if "activities" not in fit.children:

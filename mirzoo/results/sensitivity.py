@@ -27,7 +27,13 @@ def settings(result: xr.Dataset) -> list[str]:
 
 
 def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame:
-    """The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one."""
+    """Say which calls survive every fit of a result of `sensitivity`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one.
+    """
     names = np.array(settings(result), object)
     measure = strength_in(result)
     strength, rates = (result[name].to_numpy().reshape(len(names), -1) for name in (measure, "fdr"))

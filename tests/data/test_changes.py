@@ -94,9 +94,9 @@ def test_shuffles_of_pairs_only_swap_partners():
 
 def test_dealing_keeps_the_changes_and_takes_them_from_the_targets():
     study = simulate_experiment("transfection", fold_changes=True).study
-    dealt = scramble.dealt(study, np.random.default_rng(0))
-    assert sorted(dealt.changes.genes["z"]) == sorted(study.changes.genes["z"])
-    assert observed(study).association.mean() < -0.4 and abs(observed(dealt).association.mean()) < 0.2
+    permuted = scramble.permuted_changes(study, np.random.default_rng(0))
+    assert sorted(permuted.changes.genes["z"]) == sorted(study.changes.genes["z"])
+    assert observed(study).association.mean() < -0.4 and abs(observed(permuted).association.mean()) < 0.2
     assert observed(scramble.negated(study)).association.mean() > 0.4
 
 

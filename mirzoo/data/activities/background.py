@@ -16,7 +16,7 @@ from mirzoo.data.activities.whitening import spectrum
 
 _GRID = np.linspace(-4.25, 4.25, 35)
 _FEWEST_GENES_BEYOND = 2.5  # a quantile is measured only if so many genes lie beyond it
-_PRIOR_GENES = 40  # what it is worth that whitened genes should be standard normal
+_PRIOR_GENES = 40  # the weight, in genes, of the prior that whitened genes are standard normal
 _MOST_POOLED = 2_000_000
 # A gene that rises with its miRNA, as a host gene does, is no evidence of repression however far out it lies.
 _LOWEST_SCORE = -4.5
@@ -26,7 +26,7 @@ _LEAST_SLOPE = 0.55  # of the scores against the falls. Large effects must stay 
 _CLEAR, _MOST_CLEAR_EFFECTS = 3.5, 6
 
 
-def falls_along(genes: np.ndarray, fold: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _falls_along(genes: np.ndarray, fold: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Family × gene: how far each gene falls along its fold's `directions`, which are fold × family × component."""
     falls = np.empty((len(genes), directions.shape[1]), np.float32)
     for number, own in enumerate(directions):
@@ -116,9 +116,9 @@ def gaussianise(
 ) -> np.ndarray:
     """The genes, moved to their `normal_scores` against these background `rows`, along all the directions at once.
 
-    With more families than dimensions that cannot be met, so the active ones have the last word.
+    With more families than dimensions that cannot be met, so the active ones are fitted last.
     """
-    wanted = np.array(list(normal_scores(falls_along(genes, fold, directions), rows))) * genes.any(axis=1)
+    wanted = np.array(list(normal_scores(_falls_along(genes, fold, directions), rows))) * genes.any(axis=1)
     moved = genes.copy()
     for number, own in enumerate(directions):
         members = fold == number
@@ -135,7 +135,7 @@ def rewhitening(genes: np.ndarray, fold: np.ndarray, directions: np.ndarray, is_
 
     The first whitening took repression for noise, which shrinks the noise along the directions of strong families.
     """
-    falls, left = falls_along(genes, fold, directions), genes.copy()
+    falls, left = _falls_along(genes, fold, directions), genes.copy()
     spread = np.median(np.abs(falls), axis=1, keepdims=True).clip(1e-6) / ndtri(0.75)
     rows = np.arange(len(genes))
     for _ in range(_MOST_CLEAR_EFFECTS):
@@ -143,7 +143,7 @@ def rewhitening(genes: np.ndarray, fold: np.ndarray, directions: np.ndarray, is_
         best, is_clear = clearness.argmax(axis=0), clearness.max(axis=0) > _CLEAR
         rows, best, fall = rows[is_clear], best[is_clear], falls[best, np.arange(len(rows))][is_clear]
         left[rows] += fall[:, None] * directions[fold[rows], best]
-        falls = falls_along(left[rows], fold[rows], directions)
+        falls = _falls_along(left[rows], fold[rows], directions)
     variance, axes = spectrum(left)
     matrix = (axes / np.sqrt(variance) @ axes.T).astype(np.float32)
     return matrix / max(np.sqrt(np.mean(np.square(left @ matrix))), 1e-9)

@@ -17,8 +17,8 @@ from mirzoo.data.linear_algebra import principal_axes, residuals, unit_rows
 
 _MOST_SHARED, _FEWEST_FAMILIES_TO_SHARE = 3, 10
 _SHARED_ABOVE_CHANCE, _LEAST_TYPICAL_LOADING = 1.3, 1.5
-_MOST_SAY = 1.5  # of one family, against the typical one: a dominant activity is no shared bias
-_LEAST_MODULE_VARIANCE, _MOST_MODULES_SOUGHT, _STEPS_TO_MODULE = 1.4, 30, 5
+_MOST_WEIGHT = 1.5  # of one family, against the typical one: a dominant activity is no shared bias
+_LEAST_MODULE_VARIANCE, _MOST_MODULES_SOUGHT, _POWER_ITERATIONS = 1.4, 30, 5
 _LEAST_SKEW, _SUSPECT_SKEW, _LEAST_ENRICHMENT = 0.5, 0.2, 0.2
 _SAME_AS_MIRNA = 0.7
 _FEWEST_COMPONENTS = 10
@@ -36,7 +36,7 @@ def without_shared_bias(activities: Activities, mirnas: np.ndarray) -> Activitie
         own = unit_rows(activities.cleared(mirnas))
         apart = activities.values - np.vecdot(activities.values, own)[:, None] * own
         length = np.linalg.norm(apart, axis=1, keepdims=True).clip(1e-9)
-        variance, axes = principal_axes(apart * np.minimum(_MOST_SAY * np.median(length) / length, 1))
+        variance, axes = principal_axes(apart * np.minimum(_MOST_WEIGHT * np.median(length) / length, 1))
         is_large = np.sqrt(variance[0]) > _SHARED_ABOVE_CHANCE * (np.sqrt(activities.df) + np.sqrt(n_families))
         if not is_large or 1.48 * np.median(np.abs(apart @ axes[:, 0])) < _LEAST_TYPICAL_LOADING:
             break
@@ -64,9 +64,9 @@ def without_modules(activities: Activities, sites: Sites, mirnas: np.ndarray, va
 
 
 def _module(candidates: np.ndarray, background: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    """The direction near `factor` in which the background is most skewed, if the candidates lean that way; or zeros."""
+    """The direction near `factor` in which the background is most skewed, if candidates follow it; or zeros."""
     candidates, background = candidates - background.mean(axis=0), background - background.mean(axis=0)
-    for _ in range(_STEPS_TO_MODULE):
+    for _ in range(_POWER_ITERATIONS):
         rises = np.maximum(background @ unit_rows(factor), 0)
         factor = unit_rows(np.square(rises) * rises @ background)
     loadings = background @ factor

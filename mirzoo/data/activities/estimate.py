@@ -27,7 +27,7 @@ from mirzoo.errors import InputError, NothingLeftError, examples
 FEWEST_GENES, FEWEST_SAMPLES = 1000, 30
 _FEWEST_SAMPLES_TO_REWHITEN = 10
 _SHUFFLED_FAMILIES, _FEWEST_SHUFFLES, _MOST_SHUFFLES = 30_000, 20, 300
-_SAME_ORDER = 0.9  # a shuffle that leaves a miRNA so like itself breaks nothing
+_SAME_ORDER = 0.9  # a shuffle that correlates this well with the real miRNA is no null
 _MIRNA_NOISES = (0, 0.3, 1, 3)
 
 

@@ -14,7 +14,7 @@ from mirzoo.data.activities.regression import Activities
 from mirzoo.data.activities.sites import Sites
 
 ACTIVE_LEVEL = 0.1
-_PRIOR_DF = 4  # what the assumption of independent genes is worth, beside the activity's own variation
+_PRIOR_DF = 4  # degrees of freedom of the prior that genes are independent
 _FEWEST_FOR_EMPIRICAL_NULL = 10
 _FEW_TARGETS, _LARGE_SHIFTS = 0.05, np.array([2.0, 4.0, 8.0])
 _SHARE_FOR_FEW_TARGETS = 0.2  # of the error rate
@@ -81,7 +81,7 @@ def _q_values(p_value: np.ndarray) -> np.ndarray:
 
 
 def _t(activities: Activities, sites: Sites, mirnas: np.ndarray) -> np.ndarray:
-    """Each activity along its miRNA, over how much it varies in the other directions."""
+    """A moderated t for each family: its activity along its miRNA, over the activity's sd in other directions."""
     along = np.vecdot(activities.values, mirnas)
     if activities.df == 1:
         count = np.count_nonzero(sites.strength, axis=0)
@@ -91,7 +91,7 @@ def _t(activities: Activities, sites: Sites, mirnas: np.ndarray) -> np.ndarray:
 
 
 def assumed_correlation(sites: Sites) -> float:
-    """That of two candidates of one family, where no samples show it. It is less if UTR length is allowed for.
+    """The correlation of a family's candidates, where no samples show it. It is less if UTR length is allowed for.
 
     Both figures are from mock contrasts of real samples, whose libraries differed in their bias toward long genes.
     """

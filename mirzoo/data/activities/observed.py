@@ -1,4 +1,4 @@
-"""The `robust` model's data."""
+"""The `robust` model's data: the estimate's arrays as `pm.Data`, with what the fit is to record."""
 
 from __future__ import annotations
 
@@ -24,39 +24,6 @@ from mirzoo.provenance import record_notes, record_of
 _SMALLEST_SIZE, _FEWEST_SIZES = 0.6, 4
 _FEW_CANDIDATES = 200
 _FAMILY_SPREADS = 0.4, 1.2
-
-
-def slopes(found: Estimate, by_family: Study, association: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's weighted least-squares slope on its family's level, and half of its 95% interval."""
-    if found.levels.changes is not None:
-        return _ratios_of_changes(found, by_family)
-    sites, whitened, df = found.sites, found.whitened, found.activities.df
-    family, gene = sites.pairs.edge_mirna, sites.pair_gene
-    is_measured = found.mirnas.any()
-    directions = found.mirnas[sites.asked] if is_measured else found.directions.mean(axis=0)
-    levels = whitened.transform(by_family.mirna.to_numpy()[sites.asked])
-    length = np.vecdot(levels, directions)[family]
-    products = whitened.genes @ directions.T.astype(np.float32)
-    lacks_site = sites.strength[:, sites.asked] == 0
-    spread = np.sqrt(np.sum(products**2 * lacks_site, axis=0) / lacks_site.sum(axis=0).clip(1))
-    # An inferred activity is made of these very genes, so only the cross-fitted product is fair.
-    product = products[gene, family] if is_measured else association
-    square = np.vecdot(whitened.genes, whitened.genes)[gene]
-    varies = (square > 0) & (length > 1e-9)
-    unit = whitened.sd[gene] / np.where(varies, length, np.inf)
-    error = np.sqrt(np.maximum(square - product**2, 0) / (df - 1)) * spread.clip(1)[family]
-    return product * unit, np.where(varies, stdtrit(df - 1, 0.975) * error * unit, np.inf)
-
-
-def _ratios_of_changes(found: Estimate, by_family: Study) -> tuple[np.ndarray, np.ndarray]:
-    assert by_family.changes is not None
-    sites = found.sites
-    family = sites.asked[sites.pairs.edge_mirna]
-    genes, mirnas = by_family.changes.genes.iloc[sites.pair_gene], by_family.changes.mirnas.iloc[family]
-    step = np.where(found.mirnas[family, 0], mirnas["log_fold_change"], np.inf)
-    slope = genes["log_fold_change"].to_numpy() / step
-    error = np.hypot(genes["error"].to_numpy(), slope * np.nan_to_num(mirnas["error"]))  # of a ratio, to first order
-    return slope, np.where(np.isfinite(step + error), ndtri(0.975) * error / np.abs(step), np.inf)
 
 
 def family_model(study: Study, covariates: str | None = None, factors: int | str = "auto") -> pm.Model:
@@ -94,7 +61,7 @@ def family_model(study: Study, covariates: str | None = None, factors: int | str
         if study.experiment.compares and not study.experiment.perturbed:
             size = response(find_changes(by_family, covariates).mirnas.loc[pairs.mirnas])
             pm.Data("response", size - (size[size > 0].mean() if size.any() else 0), dims="mirna")
-        slope, margin = slopes(found, by_family, association)
+        slope, margin = _slopes(found, by_family, association)
         for name, values in {"slope": slope, "slope_low": slope - margin, "slope_high": slope + margin}.items():
             pm.Data(name, values, dims="edge")
 
@@ -111,6 +78,39 @@ def family_model(study: Study, covariates: str | None = None, factors: int | str
     if activities.size:
         record["families"]["activities"] = xr.Dataset({"activity": activities})
     return model
+
+
+def _slopes(found: Estimate, by_family: Study, association: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's weighted least-squares slope on its family's level, and half of its 95% interval."""
+    if found.levels.changes is not None:
+        return _ratios_of_changes(found, by_family)
+    sites, whitened, df = found.sites, found.whitened, found.activities.df
+    family, gene = sites.pairs.edge_mirna, sites.pair_gene
+    is_measured = found.mirnas.any()
+    directions = found.mirnas[sites.asked] if is_measured else found.directions.mean(axis=0)
+    levels = whitened.transform(by_family.mirna.to_numpy()[sites.asked])
+    length = np.vecdot(levels, directions)[family]
+    products = whitened.genes @ directions.T.astype(np.float32)
+    lacks_site = sites.strength[:, sites.asked] == 0
+    spread = np.sqrt(np.sum(products**2 * lacks_site, axis=0) / lacks_site.sum(axis=0).clip(1))
+    # An inferred activity is made of these very genes, so only the cross-fitted product is fair.
+    product = products[gene, family] if is_measured else association
+    square = np.vecdot(whitened.genes, whitened.genes)[gene]
+    varies = (square > 0) & (length > 1e-9)
+    unit = whitened.sd[gene] / np.where(varies, length, np.inf)
+    error = np.sqrt(np.maximum(square - product**2, 0) / (df - 1)) * spread.clip(1)[family]
+    return product * unit, np.where(varies, stdtrit(df - 1, 0.975) * error * unit, np.inf)
+
+
+def _ratios_of_changes(found: Estimate, by_family: Study) -> tuple[np.ndarray, np.ndarray]:
+    assert by_family.changes is not None
+    sites = found.sites
+    family = sites.asked[sites.pairs.edge_mirna]
+    genes, mirnas = by_family.changes.genes.iloc[sites.pair_gene], by_family.changes.mirnas.iloc[family]
+    step = np.where(found.mirnas[family, 0], mirnas["log_fold_change"], np.inf)
+    slope = genes["log_fold_change"].to_numpy() / step
+    error = np.hypot(genes["error"].to_numpy(), slope * np.nan_to_num(mirnas["error"]))  # of a ratio, to first order
+    return slope, np.where(np.isfinite(step + error), ndtri(0.975) * error / np.abs(step), np.inf)
 
 
 def _in_samples(found: Estimate, study: Study) -> xr.DataArray:
@@ -143,7 +143,7 @@ def _association(found: Estimate) -> np.ndarray:
 
 
 def _sizes(association: np.ndarray) -> np.ndarray:
-    """Doublings, as far as the associations reach.
+    """The mixture's effect sizes, each twice the last, up to the strongest association.
 
     Smaller shifts are left out: a tiny one in every pair fits as well as a small one in some, and would make every
     pair look real.

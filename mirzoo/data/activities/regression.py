@@ -27,9 +27,7 @@ class Activities:
     features: np.ndarray  # gene × feature, orthonormal
     weights: np.ndarray  # family × gene, of length 1: the activities are `weights @ residual`
     values: np.ndarray  # family × component; standard normal for a family that does nothing
-    unit: (
-        np.ndarray
-    )  # of each family: the fall of a gene with a site of strength 1, in sds, when the activity rises by 1
+    unit: np.ndarray  # of each family: the fall in sds, per unit of activity, of a gene with a site of strength 1
     is_distinct: np.ndarray  # of each family: whether its sites differ enough from the others' to be told apart
     removed: np.ndarray  # component × direction, orthonormal: the bias that all families share
     modules: np.ndarray  # family × component: the direction of its module, or zeros

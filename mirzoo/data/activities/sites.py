@@ -13,7 +13,7 @@ from mirzoo.data.candidates import Candidates, positions_in, predicted_pairs, va
 from mirzoo.data.families import Families, find_families
 from mirzoo.data.study import Study
 
-FEWEST_BACKGROUND_GENES = 20
+_FEWEST_BACKGROUND_GENES = 20
 _FEWEST_REGULATORS = 2
 _TOP_SCORE = 4.0  # on the exponential scale: the best 2% of a source count alike
 _WEAKEST_SITE = 0.1
@@ -68,7 +68,7 @@ def _find_sites(study: Study) -> Sites:
         pair_of_edge=pair_of_edge,
         asked=_positions(pairs, families),
         pair_gene=genes.get_indexer(pairs.genes)[pairs.edge_gene],
-        has_background=strength.any(axis=0) & (np.sum(strength == 0, axis=0) >= FEWEST_BACKGROUND_GENES),
+        has_background=strength.any(axis=0) & (np.sum(strength == 0, axis=0) >= _FEWEST_BACKGROUND_GENES),
     )
 
 
