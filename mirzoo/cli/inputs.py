@@ -35,14 +35,23 @@ class Inputs(OptionGroup):
     """The options that describe a study."""
 
     mrna: Annotated[
-        list[Path], reading("Gene expression: a table, or a folder with one file a sample. Repeatable.", metavar="FILE")
+        list[Path],
+        reading(
+            "Gene expression: a table, or a folder or quoted pattern with one file a sample. Repeatable.",
+            metavar="FILE",
+        ),
     ]
     mirna: Annotated[
         list[Path] | None,
-        reading("miRNA expression of the same samples. Or both as DESeq2, edgeR or limma results.", metavar="FILE"),
+        reading(
+            "miRNA expression of the same samples; without it the miRNAs are inferred. Or give both as "
+            "differential-expression tables.",
+            metavar="FILE",
+        ),
     ] = None
     predictions: Annotated[
-        list[str] | None, reading("Predicted pairs, as FILE or NAME=FILE. Repeatable.", metavar="FILE")
+        list[str] | None,
+        reading("Predicted pairs, as FILE, or as NAME=FILE to name the source. Repeatable.", metavar="FILE"),
     ] = None
     samples: Annotated[Path | None, reading("One row a sample, for groups and covariates.", metavar="FILE")] = None
     subset: Subset = None
@@ -54,20 +63,26 @@ class Inputs(OptionGroup):
     ] = None
     perturbed: Annotated[
         list[str] | None,
-        _designing("In place of --mirna: the miRNA raised or lowered, as NAME:up or NAME:down.", metavar="MIRNA"),
+        _designing(
+            "In place of --mirna: the miRNA raised or lowered, as NAME:up or NAME:down. Repeatable.", metavar="MIRNA"
+        ),
     ] = None
     mrna_scale: MrnaScale = "auto"
     mirna_scale: Annotated[Scale, reading("What the miRNA values are: log, counts, linear or ct.", metavar="SCALE")] = (
         "auto"
     )
-    protein: Annotated[Path | None, reading("Protein levels, named as the genes are.", metavar="FILE")] = None
+    protein: Annotated[
+        Path | None, reading("Protein levels for chu and mbs, named as the genes are.", metavar="FILE")
+    ] = None
     protein_scale: Annotated[Scale, reading("What the protein values are: log, counts or linear.", metavar="SCALE")] = (
         "auto"
     )
     samples_in: SamplesIn = None
     species: Species = None
     aliases: Aliases = None
-    families: Annotated[Path | None, naming("TargetScan's miR_Family_Info.txt.", metavar="FILE")] = None
+    families: Annotated[Path | None, naming("TargetScan's miR_Family_Info.txt, for seed families.", metavar="FILE")] = (
+        None
+    )
     gene_map: GeneMap = None
     direction: Annotated[
         list[str] | None, reading("Which scores are stronger: higher or lower. Repeatable.", metavar="SOURCE=WHICH")
@@ -75,7 +90,9 @@ class Inputs(OptionGroup):
     score_column: Annotated[list[str] | None, reading("A column that holds scores. Repeatable.", metavar="NAME")] = None
     genes: Annotated[Path | None, reading("Ask only about these genes, one a line.", metavar="FILE")] = None
     mirnas: Annotated[Path | None, reading("Ask only about these miRNAs, one a line.", metavar="FILE")] = None
-    candidates: Annotated[Literal["predicted", "all"], modelling("The pairs to judge.")] = "predicted"
+    candidates: Annotated[
+        Literal["predicted", "all"], modelling("Whether to judge the predicted pairs or all pairs.")
+    ] = "predicted"
     covariates: Annotated[
         str | None, modelling("Columns of --samples to adjust for, such as 'batch + sex'.", metavar="FORMULA")
     ] = None

@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(StudyTables):
-    """Clean tables, with no value changed. `read_study` makes one from files.
+    """The expression tables, predictions and sample table of one study.
+
+    `read_study` makes one from files. The constructor takes clean DataFrames: it matches samples by exact name, changes
+    no value, and refuses repeated names and missing values. Print a study for its summary. Its methods return copies.
 
     Parameters
     ----------
@@ -120,10 +123,15 @@ class Study(StudyTables):
         experiment: Experiment | None = None,
         **arguments: Any,
     ) -> Study:
-        """A study with no samples. `read_study` makes one from the tables of DESeq2, edgeR or limma.
+        """Make a study from fold changes, as `read_study` does from the tables of DESeq2, edgeR or limma.
 
         The tables have the columns `log_fold_change` and `z`, and may have `error` and `abundance`. `mirnas` is None
         if the experiment names perturbed miRNAs. Other keywords are the constructor's.
+
+        Returns
+        -------
+        Study
+            It has no samples.
         """
         experiment = replace(experiment or Experiment(), fold_changes=True)
         if experiment.perturbed:
@@ -150,7 +158,7 @@ class Study(StudyTables):
 
     @cached_property
     def pairs(self) -> Candidates:
-        """The candidate pairs as index arrays, with their scores. More than 2,000,000 are refused."""
+        """The candidate pairs, at most 2,000,000, as index arrays with their scores; `pairs.names()` lists them."""
         if not self.has_pairs:
             raise InputError(
                 "This study has no miRNA values and no predictions, so it has no pairs to judge. Give predictions "
@@ -170,7 +178,7 @@ class Study(StudyTables):
         paired_by: str | None = None,
         perturbed: Perturbed | None = None,
     ) -> Study:
-        """A copy with this design in place of any earlier one. Samples that take no part in it are left out.
+        """Give the study a design, in place of any earlier one.
 
         Parameters
         ----------
@@ -181,6 +189,11 @@ class Study(StudyTables):
             The column that says which samples belong together, such as a patient's tumour and normal tissue.
         perturbed
             For a study with no miRNA table: `"hsa-miR-124-3p:up"` or `":down"` in the treated samples, or several.
+
+        Returns
+        -------
+        Study
+            A copy, without the samples that take no part in the design.
         """
         experiment = Experiment.parse(contrast, paired_by, perturbed)
         if self.changes is not None:
@@ -191,7 +204,13 @@ class Study(StudyTables):
         return self.replace(experiment=experiment, mirna=mirna)
 
     def replace(self, **changes: object) -> Study:
-        """A copy with some constructor arguments changed."""
+        """Change some of the constructor's arguments.
+
+        Returns
+        -------
+        Study
+            A copy, checked again.
+        """
         study = replace(self, **changes)  # type: ignore[arg-type]
         if self.experiment.contrast and study.experiment == self.experiment and self.samples is not None:
             names = study.mrna.columns
@@ -200,37 +219,78 @@ class Study(StudyTables):
         return study
 
     def with_mirna_values(self, values: np.ndarray, treatment: np.ndarray | None = None) -> Study:
-        """A copy with other miRNA values and the same candidates, which are not searched for again.
+        """Replace the miRNAs' values, as a shuffle does.
 
         A shuffle also gives the `treatment`, since a contrast's labels move with the miRNAs.
+
+        Returns
+        -------
+        Study
+            A copy with the same candidates.
         """
         mirna = pd.DataFrame(np.asarray(values), self.mirna.index, self.mirna.columns)
         moved = {} if treatment is None else {"treatment": treatment}
         return self._with(mirna=validation.check_expression(mirna, "mirna"), pairs=self.pairs, **moved)
 
     def as_control(self) -> Study:
-        """A copy of which only the calls will be counted. A model that can make none may raise `NothingLeftError`."""
+        """Mark the study as a negative control, whose model may raise `NothingLeftError` if it can make no calls.
+
+        Returns
+        -------
+        Study
+            A copy with `is_control` set.
+        """
         return self._with(is_control=True, pairs=self.pairs)
 
     def with_mrna_values(self, values: np.ndarray) -> Study:
-        """A copy with other gene values and the same candidates, which are not searched for again."""
+        """Replace the genes' values.
+
+        Returns
+        -------
+        Study
+            A copy with the same candidates.
+        """
         return self._with(mrna=pd.DataFrame(values, self.mrna.index, self.mrna.columns), pairs=self.pairs)
 
     def with_families(self, pairs: Candidates, levels: pd.DataFrame, changes: pd.DataFrame | None) -> Study:
-        """A copy in which seed families, with these pairs and levels or fold changes, take the miRNAs' place."""
+        """Put seed families, with these pairs and levels or fold changes, in the miRNAs' place.
+
+        Returns
+        -------
+        Study
+            A copy whose `mirna` rows are families.
+        """
         both = None if self.changes is None else self.changes._replace(mirnas=changes)
         return self._with(mirna=levels, pairs=pairs, changes=both)
 
     def with_pairs(self, pairs: Candidates) -> Study:
-        """A copy whose models judge these rows, which may be fewer than its own or repeat them."""
+        """Replace the candidate pairs.
+
+        Returns
+        -------
+        Study
+            A copy whose models judge these pairs, which may be fewer than its own or repeat them.
+        """
         return self._with(pairs=pairs)
 
     def with_changes(self, changes: Changes) -> Study:
-        """A copy with other fold changes for the same rows, and the same candidates."""
+        """Replace the fold changes by others for the same rows.
+
+        Returns
+        -------
+        Study
+            A copy with the same candidates.
+        """
         return self._with(changes=changes, pairs=self.pairs)
 
     def without_source(self, name: str) -> Study:
-        """A copy without one source's scores. The candidate pairs, and their order, stay the same."""
+        """Leave out the scores of one prediction source.
+
+        Returns
+        -------
+        Study
+            A copy with the same candidate pairs in the same order.
+        """
         if self.predictions is None or name not in self.pairs.sources:
             raise InputError(
                 f"{name!r} is not a prediction source. The sources are: {examples(self.pairs.sources, 20) or 'none'}."
@@ -249,9 +309,19 @@ class Study(StudyTables):
         samples: Iterable[str] | None = None,
         where: Conditions | None = None,
     ) -> Study:
-        """Ask about fewer genes or miRNAs, or use fewer samples. A list replaces any earlier one of its kind.
+        """Ask about fewer genes or miRNAs, or use fewer samples.
 
-        `where` picks samples by the sample table: `"tissue=liver,lung"`, `"time<=6"`, a list of such, or a mapping.
+        Parameters
+        ----------
+        genes, mirnas, samples
+            The names to keep. A list of genes or miRNAs replaces any earlier one, and other rows stay as background.
+        where
+            Conditions on the sample table: `"tissue=liver,lung"`, `"time<=6"`, a list of such, or a mapping.
+
+        Returns
+        -------
+        Study
+            A copy with fewer pairs or samples.
         """
         if self.changes is not None and (samples is not None or where):
             raise InputError("A study of fold changes has no samples to choose from. Make the tables from fewer.")
@@ -273,7 +343,7 @@ class Study(StudyTables):
     def model(
         self, scores: np.ndarray | None = None, *, honours: Collection[str] = (), covariates: str | None = None
     ) -> pm.Model:
-        """An empty model that holds this study's coordinates and data. Use it as `with study.model() as model:`.
+        """Start a model of your own that holds this study's coordinates and data.
 
         The data are `edge_gene`, `edge_mirna`, `mrna_expression`, `mirna_expression` and `scores`, which default to
         `pairs.unit_scores()`. The `gene` and `mirna` coordinates hold the features that are in a candidate pair.
@@ -282,6 +352,11 @@ class Study(StudyTables):
         `honours` lists what the model takes account of, among `"contrast"`, `"pairs"`, `"perturbed"` and
         `"fold changes"`; an experiment with anything else is refused. A contrast adds the data `treated` and the fold
         changes, adjusted for `covariates`, and pairs add `pair`.
+
+        Returns
+        -------
+        pymc.Model
+            It has no random variables yet. Add them under `with study.model() as model:`.
         """
         from mirzoo.data.model_data import pair_model
 
@@ -290,7 +365,7 @@ class Study(StudyTables):
         return pair_model(self, self.pairs, scores, covariates)
 
     def require_mirnas(self) -> None:
-        """Refuse on behalf of a model that needs miRNA values."""
+        """Raise `InputError` if the study has no miRNA values."""
         if not len(self.mirna):
             raise InputError(
                 "This method needs miRNA values. Give a miRNA table (--mirna), or use the default model, robust, which "
@@ -298,7 +373,13 @@ class Study(StudyTables):
             )
 
     def gene_model(self) -> pm.Model:
-        """An empty model of single genes, with no pairs: the coordinates `gene` and `sample`, and `mrna_expression`."""
+        """Start a model of single genes, with no pairs.
+
+        Returns
+        -------
+        pymc.Model
+            It holds the coordinates `gene` and `sample`, and the data `mrna_expression`.
+        """
         from mirzoo.data.model_data import gene_model
 
         self.experiment.require(())

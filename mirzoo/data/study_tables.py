@@ -28,7 +28,7 @@ class Changes(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyTables:
-    """`Study` describes these fields, checks them, and adds what can be done with them."""
+    """The fields of `Study`, which documents and checks them."""
 
     mrna: pd.DataFrame
     mirna: pd.DataFrame = None

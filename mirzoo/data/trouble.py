@@ -80,7 +80,7 @@ def _nearest(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _swaps(mrna: np.ndarray, mirna: np.ndarray) -> list[tuple[int, int]]:
-    """Exchanges that make the two tables' principal components agree far better than the best of so many would.
+    """Pairs of samples whose exchange makes the two tables' principal components agree far better than by chance.
 
     Agreement is the likelihood of a regression of one set of components on the other.
     """

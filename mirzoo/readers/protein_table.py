@@ -12,8 +12,9 @@ from mirzoo.io.names.genes import GeneIndex
 from mirzoo.io.names.samples import match_samples
 from mirzoo.io.names.spelling import respelling_note
 from mirzoo.io.tables.cells import Table
-from mirzoo.readers.expression.cleaning import drop_repeats, find_scale, to_log_scale
-from mirzoo.readers.expression.pairing import face, name_like, usable_samples
+from mirzoo.readers.expression.cleaning import drop_repeats
+from mirzoo.readers.expression.pairing import align_sample_names, orient, usable_samples
+from mirzoo.readers.expression.scale import find_scale, to_log_scale
 from mirzoo.readers.expression.table import Expression
 
 _LARGEST_USUAL_COUNT = 10_000  # mass spectrometers' intensities are whole numbers too, but in the millions
@@ -25,8 +26,8 @@ def prepare_protein(
     """The table under the mRNA table's names for genes and samples, and whether it is `log` or `counts`."""
     if not protein.named_samples:
         raise InputError("The protein table has no sample names. Add a first column that names them.")
-    protein = usable_samples(face(protein, mrna.values.columns, "Protein", notes), "ct", "Protein", notes)
-    protein = name_like(protein, mrna, "Protein", sample_table, notes).in_order()
+    protein = usable_samples(orient(protein, mrna.values.columns, "Protein", notes), "ct", "Protein", notes)
+    protein = align_sample_names(protein, mrna, "Protein", sample_table, notes).in_order()
     if sample_table is not None and not protein.values.columns.isin(mrna.values.columns).any():
         _refuse_groups(protein.values.columns, mrna.values.columns, sample_table)
     values = protein.values

@@ -12,9 +12,9 @@ from mirzoo.errors import InputError, examples
 from mirzoo.io.names.samples import match_samples
 from mirzoo.io.names.spelling import commonest_spellings, respelling_note
 from mirzoo.io.tables.cells import MISSING, Table, header_key
+from mirzoo.io.tables.dialect import split
 from mirzoo.io.tables.files import first_lines, read_lines
 from mirzoo.io.tables.opening import Source, read_table
-from mirzoo.io.tables.text import split
 from mirzoo.readers.expression.table import Expression, about_samples
 
 _ABOUT_A_FILE = ("fileid", "filename", "datacategory", "datatype")  # the GDC's sheet has one row a file

@@ -26,9 +26,7 @@ def labels_from_predictions(
     balanced: bool = False,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Label `genes` from sequence, as Parker and Wen do. One row a gene, with its `label` and its `set`.
-
-    The sets are `direct` (label 1), `indirect` (label 0), `non-conserved`, `indirect, test` and `unclear`.
+    """Make training and test sets of genes from tables of predicted sites, as Parker and Wen do.
 
     Parameters
     ----------
@@ -46,6 +44,12 @@ def labels_from_predictions(
         As for `read_study`, if the tables have other kinds of gene id.
     balanced
         As in the paper, label only a random sample of the indirect genes, as large as the direct set.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each of `genes`, with its `label` and its `set`: `direct` (label 1), `indirect` (label 0),
+        `non-conserved`, `indirect, test` or `unclear`.
     """
     genes = pd.Index(list(genes), name="gene")
     index = GeneIndex(genes, references=References(gene_map=gene_map))

@@ -25,7 +25,7 @@ from mirzoo.io.tables.opening import Source
 from mirzoo.readers.change_tables import holds_changes, read_changes, refuse_mixed
 from mirzoo.readers.expression.cleaning import prepare
 from mirzoo.readers.expression.loading import ExpressionSource, load_expression, open_source
-from mirzoo.readers.expression.pairing import face, pair_samples, usable_samples
+from mirzoo.readers.expression.pairing import orient, pair_samples, usable_samples
 from mirzoo.readers.expression.table import Expression
 from mirzoo.readers.pairs.sources import Predictions, match_predictions
 from mirzoo.readers.protein_table import prepare_protein
@@ -57,7 +57,7 @@ def read_study(
     paired_by: str | None = None,
     perturbed: Perturbed | None = None,
 ) -> Study:
-    """Read and match the tables of a study. Print the result to see what was assumed, changed and left out.
+    """Read a study from files, DataFrames or AnnData, and match the names in its tables.
 
     Genes, miRNAs and proteins are sorted by name, so the order of a file's rows makes no difference. Samples keep the
     mRNA table's order.
@@ -95,6 +95,11 @@ def read_study(
     contrast, paired_by, perturbed
         The design: `"group:treated:control"`, the column that names pairs, and `"hsa-miR-124-3p:up"` in place of
         `mirna`. See `Study.with_experiment`.
+
+    Returns
+    -------
+    Study
+        Print it to see what was assumed, changed and left out.
     """
     experiment = Experiment.parse(contrast, paired_by, perturbed)
     references = References(species, aliases, families, gene_map)
@@ -163,7 +168,7 @@ def _with_shared_samples(
         paired = pair_samples(mrna, tables["miRNA"], (scales["mRNA"], scales["miRNA"]), sample_table, may_turn, notes)
         return dict(zip(tables, paired, strict=True))
     if sample_table is not None and may_turn:
-        mrna = face(mrna, pd.Index(sample_table.text(min(sample_table.header))), "mRNA", notes)
+        mrna = orient(mrna, pd.Index(sample_table.text(min(sample_table.header))), "mRNA", notes)
     return {"mRNA": usable_samples(mrna, scales["mRNA"], "mRNA", notes)}
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mirzoo.errors import InputError
-from mirzoo.readers.expression.cleaning import find_scale, to_log_scale
+from mirzoo.readers.expression.scale import find_scale, to_log_scale
 
 rng = np.random.default_rng(0)
 LOGS = pd.DataFrame(rng.normal(9, 2, (200, 1)) + rng.normal(0, 0.1, (200, 6)))

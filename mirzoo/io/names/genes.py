@@ -14,7 +14,7 @@ from mirzoo.io.names.references import GET_GENE_MAP, References
 from mirzoo.io.names.spelling import Matches, blank_if_missing, feature_key
 from mirzoo.io.tables.cells import MISSING
 
-type Route = dict[str, list[int]]  # from a key to the positions of the genes that have it
+type Route = dict[str, list[int]]  # one kind of id: from each id's key to the positions of its genes
 
 SPREADSHEET_DATE = re.compile(
     r"(?P<day>\d{1,2})[-. ](?P<month>feb|mar|apr|sept?|oct|nov|dec)(-\d+)?|(feb|mar|apr|sep|oct|nov|dec)-\d\d"
@@ -66,7 +66,7 @@ class GeneIndex:
     def _join(self) -> tuple[Route, list[str]]:
         """The gene map is joined by whichever of its columns names the most of the measured genes."""
         joins = [(route, column) for column in self._map_columns for route in self._own_routes]
-        return max(joins, key=lambda join: _reach(join[0], join[1][:: len(join[1]) // 5000 + 1]))
+        return max(joins, key=lambda join: _count_matches(join[0], join[1][:: len(join[1]) // 5000 + 1]))
 
     @cached_property
     def in_map_rows(self) -> list[list[int]]:
@@ -90,14 +90,14 @@ class GeneIndex:
         return self._own_routes + [{key: genes for key, genes in each.items() if key not in taken} for each in mapped]
 
     def best_route(self, names: Sequence[str]) -> Route:
-        """The other id column, or column of the gene map, that finds most of those that the genes' names do not."""
+        """The kind of id, from the genes' table or the gene map, that matches most of the unmatched names."""
         if len(self._columns) == 1 and self.references.gene_map is None:
             return {}
         lost = [name for name in names if not self.find(name)]
-        return max(self._routes[1:], key=lambda route: _reach(route, lost))
+        return max(self._routes[1:], key=lambda route: _count_matches(route, lost))
 
     def find(self, name: str, route: Route | None = None) -> list[int]:
-        """The positions of the genes that `name` stands for. None if it differs only in case from several."""
+        """The positions of the genes that `name` stands for. Empty if only letter case tells its matches apart."""
         if name in self._position:
             return [self._position[name]]
         keys = gene_keys(name)
@@ -170,6 +170,6 @@ def _route(entries: Iterable[tuple[int, str]]) -> Route:
     return dict(route)
 
 
-def _reach(route: Route, names: Iterable[str]) -> int:
+def _count_matches(route: Route, names: Iterable[str]) -> int:
     """How many genes these names find."""
     return len({gene for name in names for key in gene_keys(name) for gene in route.get(key, ())})

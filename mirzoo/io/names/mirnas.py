@@ -19,7 +19,7 @@ from mirzoo.io.names.spelling import Matches, feature_key
 SAY_SPECIES = "Say which is yours with `species=` (--species), such as 'human', 'mmu' or 10116."
 
 
-class Way(IntEnum):
+class MatchedBy(IntEnum):
     """How a name was found, surest first."""
 
     NAME = 0
@@ -29,7 +29,7 @@ class Way(IntEnum):
 
 class Hit(NamedTuple):
     position: int
-    way: Way
+    by: MatchedBy
 
 
 class MirnaIndex:
@@ -67,26 +67,26 @@ class MirnaIndex:
         if not self._prefix and references.names_of:
             raise InputError(f"Aliases and families differ by species, and the miRNAs' names do not say. {SAY_SPECIES}")
 
-        self._keys = [[self._placed(key) for key in keys] for keys in written]
+        self._keys = [[self._with_prefix(key) for key in keys] for keys in written]
         hairpins = [keys[0] for name, keys in zip(self.names, self._keys, strict=True) if is_mirna(name) and keys]
         self.are_precursors = (
             any("mir" in name for name in self.names)
             and not any(key.has_arm for key in hairpins)
             and not any("miR" in name for name in self.names)
         )
-        self._index: dict[tuple[Way, object], int] = {}
+        self._index: dict[tuple[MatchedBy, object], int] = {}
         for position, (keys, found) in reversed(list(enumerate(zip(self._keys, accessions, strict=True)))):
             self._enter(position, keys, found)
 
     def find(self, name: str) -> list[Hit]:
         """The measured miRNAs that `name`, or any member of a merged name, stands for."""
         if name in self._position:
-            return [Hit(self._position[name], Way.NAME)]
+            return [Hit(self._position[name], MatchedBy.NAME)]
         for spelling in dict.fromkeys([name, without_variant(name)]):
-            if hits := [hit for key in keys_of(spelling) if (hit := self._find_key(self._placed(key), name))]:
+            if hits := [hit for key in keys_of(spelling) if (hit := self._find_key(self._with_prefix(key), name))]:
                 return hits
-        found = (self._index.get((Way.ACCESSION, accession)) for accession in ACCESSION.findall(name.upper()))
-        return [Hit(position, Way.ACCESSION) for position in found if position is not None][:1]
+        found = (self._index.get((MatchedBy.ACCESSION, accession)) for accession in ACCESSION.findall(name.upper()))
+        return [Hit(position, MatchedBy.ACCESSION) for position in found if position is not None][:1]
 
     def members(self, family: str) -> list[str]:
         """The miRNAs of a family, named as a family, by its seed or by one member. Empty without a family table."""
@@ -106,9 +106,9 @@ class MirnaIndex:
             prefixes = sorted({key.prefix for name, found in hits.items() if found for key in keys_of(name)} - {""})
             if len(prefixes) > 1:
                 raise InputError(f"{subject} has miRNAs of several species ({examples(prefixes, 6)}). {SAY_SPECIES}")
-        sure = {hit.position for found in hits.values() for hit in found if hit.way != Way.PRECURSOR}
+        sure = {hit.position for found in hits.values() for hit in found if hit.by != MatchedBy.PRECURSOR}
         return {
-            name: sorted({hit.position for hit in found if hit.way != Way.PRECURSOR or hit.position not in sure})
+            name: sorted({hit.position for hit in found if hit.by != MatchedBy.PRECURSOR or hit.position not in sure})
             for name, found in hits.items()
         }
 
@@ -120,13 +120,15 @@ class MirnaIndex:
         theirs = [name for name, each in positions.items() if not each]
         ours = [name for position, name in enumerate(self.names) if position not in found]
         stems = {
-            (self._placed(key).without_arm(), key.body[-1] == "p"): name for name in theirs for key in keys_of(name)
+            (self._with_prefix(key).without_arm(), key.body[-1] == "p"): name
+            for name in theirs
+            for key in keys_of(name)
         }
         alike = [
             f"{name} and {stems[stem]}"
             for name in ours
             for key in keys_of(name)
-            if (stem := (self._placed(key).without_arm(), key.body[-1] != "p")) in stems
+            if (stem := (self._with_prefix(key).without_arm(), key.body[-1] != "p")) in stems
         ]
         if alike:
             return (
@@ -137,30 +139,30 @@ class MirnaIndex:
             return f"One table names miRNAs by accession ({examples([theirs[0], ours[0]])}): {GET_ALIASES}."
         return ""
 
-    def _placed(self, key: Key) -> Key:
+    def _with_prefix(self, key: Key) -> Key:
         """With the study's prefix where there is none; and with none if the study has none."""
         return key._replace(prefix=(key.prefix or self._prefix) if self._prefix else "")
 
     def _enter(self, position: int, keys: list[Key], accessions: list[str]) -> None:
         for key in keys:
-            self._index[Way.NAME, key] = position
+            self._index[MatchedBy.NAME, key] = position
             if self.are_precursors:
-                self._index[Way.PRECURSOR, key] = self._index[Way.PRECURSOR, key.without_copy()] = position
+                self._index[MatchedBy.PRECURSOR, key] = self._index[MatchedBy.PRECURSOR, key.without_copy()] = position
             known = self._accessions.get(key) or self._accessions.get(
                 key.without_copy() if self.are_precursors else key
             )
             if known and len(known) > 1 and not accessions:
                 self.ambiguous.add(self.names[position])
             elif known and not accessions:
-                self._index[Way.ACCESSION, min(known)] = position
-        self._index |= {(Way.ACCESSION, accession): position for accession in accessions}
+                self._index[MatchedBy.ACCESSION, min(known)] = position
+        self._index |= {(MatchedBy.ACCESSION, accession): position for accession in accessions}
 
     def _find_key(self, key: Key, name: str) -> Hit | None:
         accessions = self._accessions.get(key, set())
-        if len(accessions) > 1 and (Way.NAME, key) not in self._index:
+        if len(accessions) > 1 and (MatchedBy.NAME, key) not in self._index:
             self.ambiguous.add(name)
-        ways = [(Way.NAME, key), *((Way.ACCESSION, one) for one in accessions if len(accessions) == 1)]
-        for way in [*ways, (Way.PRECURSOR, key.without_arm())]:
+        ways = [(MatchedBy.NAME, key), *((MatchedBy.ACCESSION, one) for one in accessions if len(accessions) == 1)]
+        for way in [*ways, (MatchedBy.PRECURSOR, key.without_arm())]:
             if way in self._index:
                 return Hit(self._index[way], way[0])
         return None

@@ -50,7 +50,7 @@ class Table:
         return Path(self.name).name
 
     def parts(self, columns: Iterable[int] | None = None) -> Iterator[Table]:
-        """This table, then the rest of its file in pieces that have only `columns`. It can be run through once."""
+        """This table, then the rest of its file in pieces that have only `columns`. It can be iterated only once."""
         yield replace(self)
         if not self.is_whole:
             for cells in self.later_cells(sorted(set(self.header if columns is None else columns))):

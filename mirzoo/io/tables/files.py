@@ -23,8 +23,8 @@ from mirzoo.errors import InputError, examples
 from mirzoo.io.tables.cells import trim
 
 MAX_VALUES = 2_000_000_000
-MAX_COLUMNS = 250_000
-_COPIES = 3  # reading and transforming hold up to so many
+_MAX_COLUMNS = 250_000
+_COPIES = 3  # of a table, in memory at once while it is read and transformed
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _COMPRESSED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 _BINARY = {b"PAR1": "parquet", b"\x89HDF": "anndata", b"\xd0\xcf\x11\xe0": "workbook"}
@@ -37,15 +37,15 @@ def check_size(name: str, rows: float, columns: int, held: int = 0) -> None:
     `held` is how many copies of it are in memory already.
     """
     size = f"{name} has about {rows:,.0f} rows and {columns:,} columns"
-    if rows * columns > MAX_VALUES or columns > MAX_COLUMNS:
+    if rows * columns > MAX_VALUES or columns > _MAX_COLUMNS:
         raise InputError(
-            f"{size}, and the limit is {MAX_VALUES:,} values in {MAX_COLUMNS:,} columns. Keep only the samples "
+            f"{size}, and the limit is {MAX_VALUES:,} values in {_MAX_COLUMNS:,} columns. Keep only the samples "
             "that you need, or sum transcripts to genes."
         )
-    check_memory(size, 8 * rows * columns * (_COPIES - held))
+    _check_memory(size, 8 * rows * columns * (_COPIES - held))
 
 
-def check_memory(what: str, needed: float) -> None:
+def _check_memory(what: str, needed: float) -> None:
     if needed > (free := free_memory()):
         raise InputError(
             f"{what}, which takes {needed / 1e9:.1f} GB of memory to read; {free / 1e9:.1f} GB is free. Keep only "
@@ -61,7 +61,7 @@ def free_memory() -> float:
     free, used = [psutil.virtual_memory().available], process.memory_info()
     with suppress(OSError, ValueError):  # a container's limit, where there is one
         free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
-    if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:  # a scheduler's
+    if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:  # as a job scheduler may set
         free.append(limit - used.vms)
     return min(free)
 
@@ -124,7 +124,7 @@ def sheet_lines(path: Path, notes: list[str]) -> list[str]:
     path, wanted = _without_sheet(path)
     with parsing(path, "an Excel workbook"), warnings.catch_warnings(), path.open("rb") as file:
         if zipfile.is_zipfile(file):  # cells take several times as much in Python as in XML
-            check_memory(
+            _check_memory(
                 f"{path} is a large workbook", 4 * sum(part.file_size for part in zipfile.ZipFile(file).filelist)
             )
         warnings.simplefilter("ignore")  # about styles, which are not read

@@ -1,4 +1,4 @@
-"""`read_table`: one way in for text, workbooks, Parquet files and DataFrames."""
+"""Opening a table, whether it is text, a workbook, a Parquet file or a DataFrame."""
 
 from __future__ import annotations
 

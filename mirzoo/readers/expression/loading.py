@@ -27,45 +27,10 @@ if TYPE_CHECKING:
 type ExpressionSource = Source | Sequence[str | os.PathLike[str]] | AnnData
 
 
-def is_anndata(source: object) -> bool:
-    return hasattr(source, "obs_names") and hasattr(source, "var_names")
-
-
-def from_h5ad(path: Path) -> Expression:
-    anndata = import_extra("anndata", f"Reading {path}")
-    with parsing(path, "AnnData"):
-        data = anndata.read_h5ad(path, backed="r")
-        try:
-            return from_anndata(data, str(path))
-        finally:
-            data.file.close()
-
-
-def from_anndata(data: Any, name: str) -> Expression:
-    """`X`, with `obs` as what is known of the samples and the text in `var` as the features' other identifiers."""
-    check_size(name, data.n_vars, data.n_obs)
-    if data.X is None or not data.n_vars or not data.n_obs:
-        raise InputError(f"{name} has no values in X. Put them there, as in `adata.X = adata.layers['counts']`.")
-    matrix = data.X[:]
-    values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float).T
-    if np.isinf(values).any():
-        raise InputError(f"{name} has infinite values in X. If they are logs of 0, add a pseudo-count first.")
-    return Expression(
-        pd.DataFrame(values, data.var_names.astype("str"), data.obs_names.astype("str"), copy=False).rename_axis(
-            index=None, columns=None
-        ),
-        data.var.select_dtypes(exclude=["floating", "bool"]).astype("str").reset_index(drop=True),
-        data.obs.reset_index(drop=True),
-    )
-
-
 def read_expression(
     source: ExpressionSource, *, samples_in: str | None = None, role: str = "expression"
 ) -> pd.DataFrame:
-    """Read features × samples, with the file's own names and values.
-
-    `attrs["notes"]` says what was set aside, and `pd.DataFrame(attrs["samples"])` is what the file says about its
-    samples, as a GEO series matrix does.
+    """Read an expression table, with its names and values as written.
 
     Parameters
     ----------
@@ -75,6 +40,12 @@ def read_expression(
         `"rows"` or `"columns"`; by default judged from the labels.
     role
         What to call a DataFrame in messages.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Features × samples. `attrs["notes"]` says what was left out, and `pd.DataFrame(attrs["samples"])` is what the
+        file says about its samples, as a GEO series matrix does.
     """
     expression = load_expression(open_source(source, role), role, samples_in)
     values = expression.values
@@ -92,7 +63,7 @@ def open_source(source: ExpressionSource, role: str) -> Table | ExpressionSource
         path = Path(source).expanduser()
         if path.is_dir() or _is_pattern(path) or kind_of(path) == "anndata":
             return path
-    return source if is_anndata(source) or isinstance(source, list | tuple) else open_expression(source, role)
+    return source if _is_anndata(source) or isinstance(source, list | tuple) else open_expression(source, role)
 
 
 def load_expression(
@@ -103,10 +74,10 @@ def load_expression(
         raise InputError(f"`samples_in` is {samples_in!r}. Choose 'rows' or 'columns'.")
     if isinstance(source, Table):
         return _with_samples_in_columns(from_table(source), source.label, samples_in)
-    if is_anndata(source):
-        return from_anndata(source, f"The {role} AnnData")
+    if _is_anndata(source):
+        return _from_anndata(source, f"The {role} AnnData")
     if isinstance(source, Path) and source.is_file():
-        return from_h5ad(source)
+        return _from_h5ad(source)
 
     notes: list[str] = []
     paths, sheets = [], [] if sheet is None else [sheet]
@@ -143,4 +114,36 @@ def _with_samples_in_columns(expression: Expression, label: str, samples_in: str
         return expression
     numbered = "" if expression.named_samples else ", and have no names, so are numbered"
     expression.notes.append(f"{label}: the samples are in rows{numbered}")
-    return expression.turned()
+    return expression.transposed()
+
+
+def _is_anndata(source: object) -> bool:
+    return hasattr(source, "obs_names") and hasattr(source, "var_names")
+
+
+def _from_h5ad(path: Path) -> Expression:
+    anndata = import_extra("anndata", f"Reading {path}")
+    with parsing(path, "AnnData"):
+        data = anndata.read_h5ad(path, backed="r")
+        try:
+            return _from_anndata(data, str(path))
+        finally:
+            data.file.close()
+
+
+def _from_anndata(data: Any, name: str) -> Expression:
+    """`X`, with `obs` as what is known of the samples and the text in `var` as the features' other identifiers."""
+    check_size(name, data.n_vars, data.n_obs)
+    if data.X is None or not data.n_vars or not data.n_obs:
+        raise InputError(f"{name} has no values in X. Put them there, as in `adata.X = adata.layers['counts']`.")
+    matrix = data.X[:]
+    values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float).T
+    if np.isinf(values).any():
+        raise InputError(f"{name} has infinite values in X. If they are logs of 0, add a pseudo-count first.")
+    return Expression(
+        pd.DataFrame(values, data.var_names.astype("str"), data.obs_names.astype("str"), copy=False).rename_axis(
+            index=None, columns=None
+        ),
+        data.var.select_dtypes(exclude=["floating", "bool"]).astype("str").reset_index(drop=True),
+        data.obs.reset_index(drop=True),
+    )

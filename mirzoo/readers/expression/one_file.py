@@ -1,4 +1,4 @@
-"""From one table to its values."""
+"""From one opened table to its expression values, without the rows that are no genes or miRNAs."""
 
 from __future__ import annotations
 

@@ -39,8 +39,8 @@ def pair_samples(
     else:
         turn_mrna, turn_mirna = _best_turns(mrna.values, mirna.values, may_turn_mrna)
         mrna, mirna = (
-            turn(mrna, "mRNA", notes) if turn_mrna else mrna,
-            turn(mirna, "miRNA", notes) if turn_mirna else mirna,
+            _transposed(mrna, "mRNA", notes) if turn_mrna else mrna,
+            _transposed(mirna, "miRNA", notes) if turn_mirna else mirna,
         )
     mrna, mirna = usable_samples(mrna, scales[0], "mRNA", notes), usable_samples(mirna, scales[1], "miRNA", notes)
     if look_like_mirnas(mrna.values.index) and not look_like_mirnas(mirna.values.index):
@@ -48,24 +48,25 @@ def pair_samples(
             f"The mRNA table holds miRNAs ({examples(mrna.values.index)}) and the miRNA table "
             f"{examples(mirna.values.index)}. Swap the two."
         )
-    mirna = name_like(mirna, mrna, "miRNA", sample_table, notes)
+    mirna = align_sample_names(mirna, mrna, "miRNA", sample_table, notes)
     shared = shared_samples(mrna.values.columns, mirna.values.columns, notes)
     notes += few_shared_samples(len(shared), mrna.values.shape[1], mirna.values.shape[1])
     return mrna.samples(shared), mirna.samples(shared)
 
 
-def face(expression: Expression, samples: pd.Index, kind: str, notes: list[str]) -> Expression:
-    """Turn a table if its rows, and not its columns, are named like these samples."""
+def orient(expression: Expression, samples: pd.Index, kind: str, notes: list[str]) -> Expression:
+    """Transpose a table if its rows, and not its columns, are named like these samples."""
     across, down = (_overlap(labels, samples) for labels in (expression.values.columns, expression.values.index))
-    return turn(expression, kind, notes) if down >= MIN_SAMPLES > across else expression
+    return _transposed(expression, kind, notes) if down >= MIN_SAMPLES > across else expression
 
 
-def turn(expression: Expression, kind: str, notes: list[str]) -> Expression:
+def _transposed(expression: Expression, kind: str, notes: list[str]) -> Expression:
     notes.append(f"{kind}: turned the table, so that its samples match the other table's")
-    return expression.turned()
+    return expression.transposed()
 
 
 def usable_samples(expression: Expression, scale: str, kind: str, notes: list[str]) -> Expression:
+    """Without the samples that are empty or are unassigned reads. Repeated names are refused."""
     names = expression.values.columns
     if names.has_duplicates:
         repeated = examples(names[names.duplicated()].unique())
@@ -73,10 +74,12 @@ def usable_samples(expression: Expression, scale: str, kind: str, notes: list[st
     if (unassigned := names.str.match(r"Undetermined(_S0|$)")).any():
         notes.append(f"{kind}: left out {examples(names[unassigned])}, the reads that belong to no sample")
         expression = expression.columns(np.flatnonzero(~unassigned))
-    return expression if scale == "ct" else drop_empty_samples(expression, kind, notes)  # a missing Ct is a finding
+    return (
+        expression if scale == "ct" else drop_empty_samples(expression, kind, notes)
+    )  # a missing Ct means 'not detected'
 
 
-def name_like(
+def align_sample_names(
     other: Expression, mrna: Expression, kind: str, sample_table: Table | None, notes: list[str]
 ) -> Expression:
     """Give the other table's samples the mRNA table's names: by name, or else by GEO title or the sample table."""

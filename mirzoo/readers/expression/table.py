@@ -33,7 +33,7 @@ class Expression:
     ct_sign: str = ""
     named_samples: bool = True
 
-    def turned(self) -> Expression:
+    def transposed(self) -> Expression:
         """A table with its samples in rows may have columns such as `age`, which describe them."""
         traits = self.values.columns.str.lower().isin(_TRAITS)
         described = self.values.loc[:, traits].set_axis(self.about_features.index)
@@ -53,7 +53,7 @@ class Expression:
         content = {row: (crc32(values[row, by_sample]), str(ids)) for row, ids in zip(repeated, about, strict=True)}
         keys = [(natural_key(name), content.get(row)) for row, name in enumerate(names.tolist())]
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
-        # Each row then lies in one piece, as models read it, however the source held them.
+        # Models read the table row by row, so each row is made contiguous.
         values = pd.DataFrame(np.ascontiguousarray(values[order]), names[order], self.values.columns, copy=False)
         return replace(self, values=values, about_features=self.about_features.iloc[order])
 

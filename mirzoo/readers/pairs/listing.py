@@ -25,7 +25,12 @@ from mirzoo.readers.pairs.shapes import open_pairs
 _NAME_IN_TITLE = re.compile(
     r"(?:(?<![a-z])[a-z]{3}[-_])?(?:mir|let)[-_]?\d+[a-z]*(?:[-_]\d(?![\dp]))?(?:[-_][35]p)?", re.I
 )
-RESULT = ("supporttype", "positivenegative", "evidence", "result")  # headers
+RESULT = (
+    "supporttype",
+    "positivenegative",
+    "evidence",
+    "result",
+)  # headings of columns that say what an experiment found
 AGAINST = r"nonfunctional.*|negative"
 
 

@@ -14,7 +14,7 @@ from mirzoo.data.validation import PAIR_AND_SOURCE
 from mirzoo.errors import examples
 from mirzoo.io.names.genes import GeneIndex, Route
 from mirzoo.io.names.mirna_keys import keys_of
-from mirzoo.io.names.mirnas import Hit, MirnaIndex, Way
+from mirzoo.io.names.mirnas import Hit, MatchedBy, MirnaIndex
 from mirzoo.io.names.references import GET_FAMILIES
 from mirzoo.io.names.spelling import feature_key, respelling_note
 from mirzoo.io.names.symbols import symbol_column
@@ -48,7 +48,7 @@ class Matcher:
         self.found_genes: dict[str, list[int]] = {}
         self.hits: dict[str, list[Hit]] = {}
         self.members: dict[str, set[str]] = defaultdict(set)  # of the families that only the list itself shows
-        self.kept: list[pd.DataFrame] = []  # with `numbers` in place of names, which would take most of the room
+        self.kept: list[pd.DataFrame] = []  # with names replaced by their `numbers`, to save memory
         self.numbers: dict[str, dict[str, int]] = {"mirna": {}, "source": {}}
         self.others: dict[str, list[np.ndarray]] = defaultdict(list)
         self.rows_kept = 0
@@ -112,7 +112,7 @@ class Matcher:
         return rows
 
     def _choose_columns(self, names: dict[int, list[str]]) -> bool:
-        """Take the first of the columns that find the most, and return whether no other comes close."""
+        """Choose the miRNA and gene columns that match the most measured names. Return whether the choice is clear."""
         listing = self.listing
         columns = listing.genes
         if self.genes.are_numbered:  # an array's spot 5728 is not the gene with that Entrez id
@@ -184,7 +184,7 @@ class Matcher:
             notes.append(
                 f"{label}: did not convert {len(unclear):,} names that have meant several miRNAs: {examples(unclear)}"
             )
-        precursors = {hit.position for hits in self.hits.values() for hit in hits if hit.way == Way.PRECURSOR}
+        precursors = {hit.position for hits in self.hits.values() for hit in hits if hit.by == MatchedBy.PRECURSOR}
         if precursors:
             notes.append(
                 f"{label}: {len(precursors):,} measured precursors stand in for their mature miRNAs: "
@@ -235,7 +235,7 @@ def _with_positions(rows: pd.DataFrame, column: str, found: dict[str, list[int]]
 
 
 def _reduced(rows: pd.DataFrame) -> pd.DataFrame:
-    """Which way is stronger is settled later, so both ends are kept."""
+    """One row a pair and source, with its lowest and highest score, since the direction is not yet known."""
     key = np.zeros(len(rows), np.int64)
     for column in PAIR_AND_SOURCE:
         codes, distinct = pd.factorize(rows[column])

@@ -29,7 +29,7 @@ _MORE_IS_STRONGER = re.compile(
 )
 
 
-class UnknownDirectionError(InputError):
+class _UnknownDirectionError(InputError):
     """Nothing shows whether a source's higher or lower scores are the stronger."""
 
 
@@ -37,7 +37,7 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
     """Judge by the words that describe a source and the signs of its scores. Where they leave doubt, ask."""
 
     def ask(reason: str) -> InputError:
-        return UnknownDirectionError(
+        return _UnknownDirectionError(
             f"Is a higher or a lower score of {source!r} the stronger? {reason} (the scores run from "
             f"{scores.min():g} to {scores.max():g}). Say which with `directions={{{source!r}: 'lower'}}` or 'higher' "
             f"(--direction '{source}=lower')."
@@ -151,7 +151,7 @@ class ScoredListing(Listing):
 def read_predictions(
     source: Source, *, name: str | None = None, columns: Iterable[str] = (), species: str | int | None = None
 ) -> pd.DataFrame:
-    """Read `mirna, gene, source, score`, with names and scores as written. `attrs["notes"]` says what was set aside.
+    """Read a table of predicted pairs, with its names and scores as written.
 
     A pair with several sites has its strongest score; where it is not known which way is stronger, it keeps all its
     rows. The whole list is held in memory, whereas `read_study` keeps only the study's pairs.
@@ -164,6 +164,11 @@ def read_predictions(
         The columns that hold scores, where the table has any of them.
     species
         Whose rows to keep. If a species column names several, the default is that of the gene ids, or else human.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `mirna`, `gene`, `source` and `score`. `attrs["notes"]` says what was left out.
     """
     wanted = as_list(columns)
     listing, rows = read_rows(lambda: ScoredListing(source, name, wanted), species)
@@ -172,7 +177,7 @@ def read_predictions(
     for label, scores in rows.groupby("source", sort=False)["score"]:
         try:
             direction = listing.direction(label, scores)
-        except UnknownDirectionError:
+        except _UnknownDirectionError:
             continue
         strength[scores.index], reducible[scores.index] = scores if direction == "higher" else -scores, True
     strongest_first = strength.sort_values(ascending=False, kind="stable").index

@@ -29,7 +29,7 @@ from mirzoo.readers.pairs.predictions import ScoredListing
 type Predictions = Source | Sequence[Source | tuple[str, Source]] | Mapping[str, Source]
 
 
-class StudyPredictions(NamedTuple):
+class _StudyPredictions(NamedTuple):
     """The arguments of `Study` with these names."""
 
     predictions: pd.DataFrame | None
@@ -46,7 +46,7 @@ def match_predictions(
     directions: Mapping[str, str],
     columns: Iterable[str],
     notes: list[str],
-) -> StudyPredictions:
+) -> _StudyPredictions:
     """One row for each pair of measured features and source that lists it, with its strongest score."""
     wanted = as_list(columns)
     listings = [ScoredListing(source, name, wanted) for name, source in _named(predictions)]
@@ -55,7 +55,7 @@ def match_predictions(
         raise InputError(f"No prediction table has the score column {examples(absent)}. Check its spelling.")
     if not listings:
         check_directions(directions, [])
-        return StudyPredictions(None, {}, None, {}, find_symbols(genes, []))
+        return _StudyPredictions(None, {}, None, {}, find_symbols(genes, []))
     if not mirnas.names:
         mirnas = _listed_mirnas(listings, genes, notes)
 
@@ -98,7 +98,7 @@ def match_predictions(
         )
     seeds = {name: seed for name in mirnas.names if (seed := mirnas.seed_of(name))}
     symbols = find_symbols(genes, [one.symbols for one in matched])
-    return StudyPredictions(
+    return _StudyPredictions(
         table, {label: directions[label] for label in used}, _other_regulators(matched, genes), seeds, symbols
     )
 
