@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from mirzoo.data.network import find_network
 from mirzoo.data.study import Study
 from mirzoo.models.priors import Prior, Priors
+from mirzoo.models.terms import regulation_in_network
 from mirzoo.provenance import described
 
 
@@ -52,44 +53,52 @@ def chu(
     """
     network = find_network(study, covariates, library_size, protein_regulators, mask)
     with network.joint_model() as model, Priors(priors) as prior:
-        x, mirna, target = model["standardized"], model["edge_mirna"], model["edge_target"]
-        regulator, regulated = model["link_regulator"], model["link_target"]
+        x = model["standardized"]  # a row for each feature: miRNAs, then proteins, then mRNAs
+        mirna, target = model["edge_mirna"], model["edge_target"]  # the ends of each edge from a miRNA
+        regulator, regulated = model["link_regulator"], model["link_target"]  # and of each link from a protein
+        protein, own_mrna = model["protein_feature"], model["protein_mrna"]
 
+        # Each miRNA, and each gene with its protein, has a rank. A gene that cannot regulate comes last.
         rank = pm.Uniform("rank", 0, 1, dims="unit")
-        place = pt.concatenate([rank, [1.0]])[model["feature_unit"]]
+        rank = pt.concatenate([rank, [1.0]])[model["feature_unit"]]
 
+        # Which miRNAs regulate: where the paper's b is not 0.
         eta = prior("eta", network.base_log_odds, "log odds of a miRNA's edge, before predictions", per="edge")
         kappa = prior("kappa", 1, "log odds added to a predicted pair, and taken from any other")
         tau = 2 / max(len(model.coords["source"]), 1)
         tau = prior("tau", tau, "log odds from a source's worst score to its best", dims="source")
         log_odds = eta + kappa * model["predicted"] + model["scores"] @ tau
-        active = pm.Bernoulli("active", logit_p=pt.where(place[mirna] < place[target], log_odds, -np.inf), dims="edge")
+        active = pm.Bernoulli("active", logit_p=pt.where(rank[mirna] < rank[target], log_odds, -np.inf), dims="edge")
 
+        # Which proteins regulate: where its c is not 0.
         log_odds = prior("protein_eta", network.base_log_odds, "log odds of a protein's edge")
-        log_odds = pt.where(place[regulator] < place[regulated], log_odds, -np.inf)
+        log_odds = pt.where(rank[regulator] < rank[regulated], log_odds, -np.inf)
         linked = pm.Bernoulli("linked", logit_p=log_odds, dims="link")
 
         noise = Prior("InverseGamma", alpha=1, beta=0.5, squared=True)
         noise = prior("noise", noise, "sd of a feature around its regression", dims="feature", support="positive")
+
         c = prior("c", 1, "sd of a miRNA's effect, in units of its target's noise", per="edge", support="positive")
         effect = Prior("Normal", mu=0, sigma=c * noise[target])
         effect = prior("effect", effect, "fall of the target per sd of the miRNA, in sds", dims="edge")
-        protein_effect = Prior("Normal", mu=0, sigma=noise[regulated])
-        protein_effect = prior(
-            "protein_effect", protein_effect, "rise of the target per sd of the protein", dims="link"
-        )
-        translation = Prior("Normal", mu=0, sigma=noise[model["protein_feature"]])
-        translation = prior("translation", translation, "rise of a protein per sd of its mRNA", dims="protein")
         pm.Deterministic("slope", -effect * model["feature_sd"][target] / model["feature_sd"][mirna], dims="edge")
 
-        unseen = pt.zeros_like(x)  # how far the missing protein values are from those that `x` was filled with
+        protein_effect = Prior("Normal", mu=0, sigma=noise[regulated])
+        protein_effect = prior("protein_effect", protein_effect, "target's rise per sd of the protein", dims="link")
+
+        translation = Prior("Normal", mu=0, sigma=noise[protein])
+        translation = prior("translation", translation, "rise of a protein per sd of its mRNA", dims="protein")
+
+        # `x` has a placeholder for each missing protein value. The true value lies an unknown `gap` from it.
+        gaps = pt.zeros_like(x)
         if len(model.coords["missing"]):
             gap = pm.Flat("gap", dims="missing")
-            unseen = unseen[model["missing_feature"]].inc(gap[:, None] * model["missing_direction"])
+            gaps = gaps[model["missing_feature"]].inc(gap[:, None] * model["missing_direction"])
 
-        weights = pt.zeros((x.shape[0], rank.shape[0]))
-        weights = weights[target, mirna].set(-active * effect)[regulated, regulator].set(linked * protein_effect)
-        mean = weights @ (x + unseen)[: rank.shape[0]] - unseen
-        mean = mean[model["protein_feature"]].inc(translation[:, None] * x[model["protein_mrna"]])
-        pm.Normal("expression", mu=mean, sigma=noise[:, None], observed=x, dims=("feature", "direction"))
+        by_mirnas = regulation_in_network(-active * effect, mirna, target, x[: model.dim_lengths["mirna"]])
+        regulators = (x + gaps)[: model.dim_lengths["unit"]]
+        by_proteins = regulation_in_network(linked * protein_effect, regulator, regulated, regulators)
+        mean = by_mirnas + by_proteins  # eq. 1
+        mean = mean[protein].inc(translation[:, None] * x[own_mrna])  # eq. 2: a protein also follows its own mRNA
+        pm.Normal("expression", mu=mean - gaps, sigma=noise[:, None], observed=x, dims=("feature", "direction"))
     return model

@@ -1,5 +1,7 @@
 """Pieces of equations for ordered stages. Each works on the current model, as opened by `study.model()`."""
 
+from numbers import Real
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +13,20 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
 from mirzoo.data.candidates import Candidates
-from mirzoo.data.stages import Stages
+from mirzoo.data.stage_filter import LEVEL
+from mirzoo.data.stages import Ordering, Stages
+from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
+from mirzoo.provenance import record_notes
+
+_TECHNICAL_SD = 0.25
+_MOST_TARGETS_AT_FULL_WEIGHT = 100
 
 
 class Steps(NamedTuple):
     """How each stage follows its parents. A root, which has none, has zeros throughout."""
 
-    weights: TensorVariable  # stage × parent stage: the paper's w
+    weights: TensorVariable  # stage × parent stage: each parent's share in the mean
     closeness: TensorVariable  # the factor on a step's precision
     length: TensorVariable  # the factor on a trend
 
@@ -44,9 +52,9 @@ def steps_of(distance: TensorVariable) -> Steps:
     """Parents count in inverse proportion to their distance, which is given for each link."""
     link = pm.modelcontext(None)["stage_link"]
     is_parent = link >= 0
-    nearness = is_parent * (1 / distance)[link]
-    total = nearness.sum(axis=1) + ~is_parent.any(axis=1)
-    return Steps(nearness / total[:, None], (nearness**2).sum(axis=1) / total, is_parent.sum(axis=1) / total)
+    inverse = is_parent * (1 / distance)[link]
+    total = inverse.sum(axis=1) + ~is_parent.any(axis=1)
+    return Steps(inverse / total[:, None], (inverse**2).sum(axis=1) / total, is_parent.sum(axis=1) / total)
 
 
 class _WalkVariable(RandomVariable):
@@ -66,10 +74,11 @@ class _WalkVariable(RandomVariable):
 
 
 class StageWalk(pm.Continuous):
-    """Feature × stage levels. Each is normal around its parents' weighted mean plus `drift`; a root is around 0.
+    """A Gaussian random walk of each feature's level along the graph of stages.
 
-    A step's precision is the feature's `precision` times the stage's closeness. The stages of a group share a further
-    step, whose variance is `shift` times as large.
+    level[s] ~ Normal(weights[s] @ level + drift[s], precision * closeness[s]), or Normal(0, sd root_sd) for a root
+
+    The stages of a group share a further step, whose variance is `shift` times that of their own.
     """
 
     rv_op = _WalkVariable()
@@ -117,6 +126,31 @@ def score_terms(pairs: Candidates) -> TensorVariable:
     return pm.Data("score_terms", np.column_stack(list(terms.values())).astype(float), dims=("edge", "term"))
 
 
+def technical_precisions(study: Study, sd: float | None) -> tuple[float, float]:
+    """The fixed precisions of a miRNA's and of a gene's measurement, from the option `technical_sd`."""
+    sd = _TECHNICAL_SD if sd is None else sd
+    if not (isinstance(sd, Real) and 1e-6 <= sd < 1):
+        raise InputError(
+            f"technical_sd is {sd!r}. It is a share of each feature's own sd, so give a number between 0 and 1, "
+            f"such as the default, {_TECHNICAL_SD}."
+        )
+    # Real genes move together. Hundreds of them would outweigh a miRNA's own values, and make it a hidden factor.
+    weight = max(1, np.bincount(study.pairs.edge_mirna).max() / _MOST_TARGETS_AT_FULL_WEIGHT)
+    return weight * float(sd) ** -2, float(sd) ** -2
+
+
+def observe_spots(layer: str, spots: pd.DataFrame, precision: TensorVariable) -> TensorVariable:
+    """Observe how replicate spots scatter around their means, and return each feature's number of spots, as a column.
+
+    The means and the sum of squares around them are sufficient statistics, so single spots need no variable.
+    """
+    count, squares = spot_summaries(layer, spots)
+    values, sd = standardized(layer)
+    df = (count - 1).sum() * values.shape[1]
+    pm.Gamma(f"{layer}_spot_scatter", alpha=df / 2, beta=precision / 2, observed=(squares / sd**2).sum())
+    return count[:, None]
+
+
 def spot_summaries(layer: str, spots: pd.DataFrame) -> tuple[TensorVariable, TensorVariable]:
     """Data on each feature's replicate spots: their number, and their sum of squares around each sample's mean."""
     model, what = pm.modelcontext(None), f"The {'gene' if layer == 'gene' else 'miRNA'} spots"
@@ -143,3 +177,23 @@ def spot_summaries(layer: str, spots: pd.DataFrame) -> tuple[TensorVariable, Ten
         pm.Data(f"{layer}_spots", count.to_numpy(float), dims=layer),
         pm.Data(f"{layer}_spot_squares", squares.to_numpy(float), dims=layer),
     )
+
+
+def record_assumptions(ordering: Ordering, design: str, pairs_before_filter: int | None) -> None:
+    """Note, for the summary and the report, the design, any fixed technical noise, and what the filter kept."""
+    model, order = pm.modelcontext(None), shorten(str(ordering), 300, placeholder=" ...")
+    notes = [f"Design {design}, over the column {ordering.column!r}: {order}."]
+    fixed = [
+        f"{np.max(precision.get_value()) ** -0.5:.3g} of a {word}'s sd"
+        for word, name in [("gene", "gene_technical"), ("miRNA", "mirna_technical")]
+        if (precision := model.named_vars.get(name)) in model.data_vars
+    ]
+    if fixed:
+        shares = " and ".join(fixed)
+        notes.append(f"Technical noise is fixed at {shares}. If it is really larger, effects come out too small.")
+    if pairs_before_filter:
+        notes.append(
+            f"After quantile normalisation, the ANOVA filter (p < {LEVEL}) kept {len(model.coords['edge']):,} of "
+            f"{pairs_before_filter:,} pairs. It selects for change, so trends look stronger than they are."
+        )
+    record_notes(model, notes)

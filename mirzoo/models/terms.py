@@ -35,6 +35,14 @@ def regulation_by_fold(slope: TensorVariable, regressors: TensorVariable) -> Ten
     return (matrix @ regressors).transpose(1, 0, 2).reshape((-1, n_columns))[:n_genes]
 
 
+def regulation_in_network(
+    slope: TensorVariable, regulator: TensorVariable, target: TensorVariable, values: TensorVariable
+) -> TensorVariable:
+    """As `regulation`, for edges that each run from the row `regulator` of `values` to the feature `target`."""
+    matrix = pt.zeros((pm.modelcontext(None).dim_lengths["feature"], values.shape[0]))
+    return matrix[target, regulator].set(slope) @ values
+
+
 def expression(preprocess: str = "center") -> tuple[TensorVariable, TensorVariable]:
     """The miRNA and gene tables, each row centred (`"center"`), scaled too (`"standardize"`) or as given (`"none"`)."""
     if preprocess not in {"center", "standardize", "none"}:
