@@ -25,187 +25,14 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-
 FEWEST_TIMES, MOST_TIMES = 4, 40
 FIRST, SUBTRACTED = "first", "subtracted"
 _REPLICATE_COLUMN = re.compile(r"(bio(logical)?|tech(nical)?)?rep(licate)?s?(id|no|number)?|batch|donor|subject|lane")
 CONTROL_VALUE = re.compile(
     r"(neg(ative)?|mir|si|scrambled?)?(control|ctrl|ctl|nc)|mock|scr(ambled?)?|untreated|untransfected|vehicle"
 )
-MOST_RISE = float(np.log2(1.3))
+MOST_RISE = float(np.log2(1.3))  # the paper leaves out genes that ever rise by more
 FEWEST_GENES = 10
-
-
-class TimeCourse(NamedTuple):
-    """Gene × time tables of mean log expression, whose difference is the log fold change."""
-
-    treated: pd.DataFrame
-    control: pd.DataFrame
-    unit: str
-    notes: list[str]
-
-
-def time_series(
-    study: Study, time: str | None = None, control: str | None = None, replicates: Iterable[str] = ()
-) -> TimeCourse:
-    """Average the replicates at each time, and pair each time with its control. `time_curves` explains the options."""
-    study.experiment.require(())
-    table, notes = require_table(study.samples, "A time course needs", "a column 'time'"), []
-    time = str(sample_column(table, time, "time").name) if time else _time_column(table)
-    if len(unlisted := table.index[table.isna().all(axis=1)]):
-        notes.append(f"Curves: left out {len(unlisted)} samples that the sample table lacks: {examples(unlisted)}")
-        table = table.drop(unlisted)
-        study = study.subset(samples=table.index)
-    times = sample_times(study, time)
-    when = pd.Series(times.values, table.index)
-    averaged = [sample_column(table, name, "replicates").name for name in as_list(replicates)]
-    groups = table.drop(columns=[time, *averaged]).apply(labels_of).fillna("nan")
-
-    is_control = _evident_control(groups, notes) if control is None else _named_control(table, control, notes)
-    for members in (~is_control, is_control):
-        _require_one_series(groups[members], when[members])
-    values = asked_rows(study.mrna, study.only_genes)
-    treated, baseline = (values.T[members].groupby(when[members]).mean().T for members in (~is_control, is_control))
-    if (repeats := when.groupby([is_control, when]).size()).max() > 1:
-        notes.append(f"Curves: averaged the replicates at each time (up to {repeats.max()} samples)")
-
-    if baseline.shape[1] > 1:
-        if len(alone := treated.columns.symmetric_difference(baseline.columns)):
-            notes.append(f"Curves: left out the times that only one series has: {_listed(alone)}")
-        shared = treated.columns.intersection(baseline.columns)
-        treated, baseline = treated[shared], baseline[shared]
-    _check_length(treated.columns.union(baseline.columns), time)
-    if control == SUBTRACTED:
-        baseline = 0 * treated
-    elif baseline.empty:
-        notes.append(f"Curves: there is no control series, so changes are from the time {treated.columns[0]:g}")
-        treated, baseline = treated.iloc[:, 1:], treated.iloc[:, :1]
-    baseline = pd.DataFrame(np.broadcast_to(baseline, treated.shape), treated.index, treated.columns)
-    return TimeCourse(treated, baseline, times.unit, notes)
-
-
-def _time_column(table: pd.DataFrame) -> str:
-    found = [name for name in table if header_key(name) == "time"] or time_columns(table)
-    if len(found) != 1:
-        raise InputError(
-            f"Which column of the sample table holds the time? It has {examples(table.columns, 20) or 'none'}. "
-            "Call it 'time', or name it with `time=` (--time)."
-        )
-    return found[0]
-
-
-def _named_control(table: pd.DataFrame, control: str, notes: list[str]) -> pd.Series:
-    if control in (FIRST, SUBTRACTED):
-        return pd.Series(False, table.index)
-    name, separator, value = (part.strip() for part in str(control).partition("="))
-    if not separator:
-        raise InputError(
-            f"`control=` (--control) is {control!r}. Give a column and its value, such as condition=mock; "
-            f"{FIRST!r} for changes from the first time; or {SUBTRACTED!r} if the values are log fold changes."
-        )
-    chosen = pd.Series(is_among(sample_column(table, name, "control"), value), table.index)
-    if chosen.all():
-        raise InputError(f"Every sample has {name}={value}, so that cannot be the control. Name another, or {FIRST!r}.")
-    notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {name}={value}")
-    return chosen
-
-
-def _evident_control(groups: pd.DataFrame, notes: list[str]) -> pd.Series:
-    """The samples that a column calls control, mock or the like, if there are any."""
-    found = {
-        f"{name}={value}": words == value
-        for name, words in groups.items()
-        if words.nunique() > 1
-        for value in words.unique()
-        if CONTROL_VALUE.fullmatch(header_key(value))
-    }
-    if len({tuple(chosen) for chosen in found.values()}) > 1:
-        raise InputError(f"The control could be {examples(found, 5)}. Say which with `control=` (--control).")
-    for condition, chosen in found.items():
-        notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {condition}")
-        return chosen
-    return pd.Series(False, groups.index)
-
-
-def _require_one_series(groups: pd.DataFrame, when: pd.Series) -> None:
-    """Refuse to average two libraries, doses or treatments as if they were replicates."""
-    for name, words in groups.items():
-        if _REPLICATE_COLUMN.fullmatch(header_key(name)) or not (words.groupby(when).nunique() > 1).any():
-            continue
-        spans = when.groupby(words).nunique()
-        if len(series := spans.index[spans >= max(3, when.nunique() / 2)]) > 1:
-            raise InputError(
-                f"The column {name!r} splits the samples into {len(series)} series: {examples(series, 5)}. "
-                f"Take one with --subset {name}={series[0]} (`study.subset(where=...)`), name the control with "
-                f"--control {name}={series[1]} (`control=`), or average them with --replicates {name} (`replicates=`)."
-            )
-
-
-def _check_length(times: pd.Index, column: str) -> None:
-    if not FEWEST_TIMES <= len(times) <= MOST_TIMES:
-        remedy = (
-            "Shorter series have no shape to judge" if len(times) < FEWEST_TIMES else "Round the times, or thin them"
-        )
-        raise InputError(
-            f"The series has {len(times)} times in {column!r} ({_listed(times) or 'the two series share none'}), and "
-            f"curves need {FEWEST_TIMES} to {MOST_TIMES}. {remedy}."
-        )
-
-
-def _listed(times: pd.Index) -> str:
-    return ", ".join(f"{time:g}" for time in times[:10]) + ", ..." * (len(times) > 10)
-
-
-def filter_genes(
-    study: Study,
-    *,
-    expressed: bool = True,
-    probes: Mapping[str, str] | pd.Series | None = None,
-    fall: float | None = LEAST_FALL,
-    rise: float | None = MOST_RISE,
-    time: str | None = None,
-    control: str | None = None,
-    replicates: Iterable[str] = (),
-) -> Study:
-    """The study with only the genes that are expressed and repressed. Its notes count what each filter left out.
-
-    Parameters
-    ----------
-    expressed
-        Keep the rows whose control is above the median of all control values at half of the times or more.
-    probes
-        Each row's gene, if the rows are probes. A gene's probes that are left are averaged.
-    fall, rise
-        Keep the genes whose log2 fold change goes below `-fall` at some time, and never above `rise`. None keeps all.
-    time, control, replicates
-        As in `time_curves`.
-    """
-    series, notes = time_series(study, time, control, replicates), []
-    change = series.treated - series.control
-
-    def keep(passing: pd.Series, others: str) -> pd.DataFrame:
-        if not passing.any():
-            raise InputError(f"All {len(passing):,} genes that reach this filter {others}. Do without the filter.")
-        notes.append(f"Filters: left out {(~passing).sum():,} of {len(passing):,} rows that {others}")
-        return change[passing]
-
-    if expressed and control != SUBTRACTED:
-        above = series.control > np.median(series.control)
-        change = keep(above.mean(axis=1) >= 0.5, "are below the control's median at most times")
-    values = study.mrna.loc[change.index]
-    if probes is not None:
-        gene = pd.Series(probes).rename(index=str).reindex(change.index)
-        if gene.isna().all():
-            raise InputError(
-                f"`probes` names none of the rows, such as {examples(change.index)}. Map each to its gene."
-            )
-        change = keep(gene.notna(), "belong to no gene").groupby(gene, sort=False).mean()
-        values = values.groupby(gene, sort=False).mean()
-    if fall is not None:
-        change = keep(change.min(axis=1) < -fall, f"never fall by more than {fall:.2g} in log2")
-    if rise is not None:
-        change = keep(change.max(axis=1) <= rise, f"rise by more than {rise:.2g} in log2 at some time")
-    return Study(values.loc[change.index], samples=study.samples, notes=(*study.notes, *notes))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -245,7 +72,7 @@ class Curves:
 
     @property
     def given_label(self) -> np.ndarray:
-        """`label`, without the stand-ins that timing chose."""
+        """The labels that the user gave. All are unknown if `label` was guessed from the timing of the falls."""
         return self.label if self.about["labels_from"] == "given" else np.full_like(self.label, UNKNOWN)
 
     @classmethod
@@ -323,9 +150,9 @@ def time_curves(
     known_notes, replicates = study.notes, as_list(replicates)
     if preset:
         study = filter_genes(study, time=time, control=control, replicates=replicates)
-    series = time_series(study, time, control, replicates)
+    series = _time_course(study, time, control, replicates)
     notes = [*series.notes, *(note for note in study.notes if note not in known_notes)]
-    change = _without_still(series.treated - series.control, notes).rename_axis(index="gene", columns="time")
+    change = _without_zero_changes(series.treated - series.control, notes).rename_axis(index="gene", columns="time")
     times = change.columns.to_numpy(float)
     positions = np.arange(len(times), dtype=float) if spacing == "equal" else times
     label = labels_by_timing(change, notes) if labels is None else match_labels(labels, change.index, notes)
@@ -333,13 +160,186 @@ def time_curves(
     return Curves(change, positions, label, about, study.subset(genes=change.index))
 
 
-def _without_still(change: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Exact zeros come from undetected genes, or from a sample that is its own control. No density describes them."""
-    still = change.abs() < 1e-12
-    if len(times := change.columns[still.all()]):
+def filter_genes(
+    study: Study,
+    *,
+    expressed: bool = True,
+    probes: Mapping[str, str] | pd.Series | None = None,
+    fall: float | None = LEAST_FALL,
+    rise: float | None = MOST_RISE,
+    time: str | None = None,
+    control: str | None = None,
+    replicates: Iterable[str] = (),
+) -> Study:
+    """The study with only the genes that are expressed and repressed. Its notes count what each filter left out.
+
+    Parameters
+    ----------
+    expressed
+        Keep the rows whose control is above the median of all control values at half of the times or more.
+    probes
+        Each row's gene, if the rows are probes. A gene's probes that are left are averaged.
+    fall, rise
+        Keep the genes whose log2 fold change goes below `-fall` at some time, and never above `rise`. None keeps all.
+    time, control, replicates
+        As in `time_curves`.
+    """
+    series, notes = _time_course(study, time, control, replicates), []
+    change = series.treated - series.control
+
+    def keep(passing: pd.Series, others: str) -> pd.DataFrame:
+        if not passing.any():
+            raise InputError(f"All {len(passing):,} genes that reach this filter {others}. Do without the filter.")
+        notes.append(f"Filters: left out {(~passing).sum():,} of {len(passing):,} rows that {others}")
+        return change[passing]
+
+    if expressed and control != SUBTRACTED:
+        above = series.control > np.median(series.control)
+        change = keep(above.mean(axis=1) >= 0.5, "are below the control's median at most times")
+    values = study.mrna.loc[change.index]
+    if probes is not None:
+        gene = pd.Series(probes).rename(index=str).reindex(change.index)
+        if gene.isna().all():
+            raise InputError(
+                f"`probes` names none of the rows, such as {examples(change.index)}. Map each to its gene."
+            )
+        change = keep(gene.notna(), "belong to no gene").groupby(gene, sort=False).mean()
+        values = values.groupby(gene, sort=False).mean()
+    if fall is not None:
+        change = keep(change.min(axis=1) < -fall, f"never fall by more than {fall:.2g} in log2")
+    if rise is not None:
+        change = keep(change.max(axis=1) <= rise, f"rise by more than {rise:.2g} in log2 at some time")
+    return Study(values.loc[change.index], samples=study.samples, notes=(*study.notes, *notes))
+
+
+class _TimeCourse(NamedTuple):
+    """Gene × time tables of mean log expression, whose difference is the log fold change."""
+
+    treated: pd.DataFrame
+    control: pd.DataFrame
+    unit: str
+    notes: list[str]
+
+
+def _time_course(
+    study: Study, time: str | None = None, control: str | None = None, replicates: Iterable[str] = ()
+) -> _TimeCourse:
+    """Average the replicates at each time, and pair each time with its control. `time_curves` explains the options."""
+    study.experiment.require(())
+    table, notes = require_table(study.samples, "A time course needs", "a column 'time'"), []
+    time = str(sample_column(table, time, "time").name) if time else _time_column(table)
+    if len(unlisted := table.index[table.isna().all(axis=1)]):
+        notes.append(f"Curves: left out {len(unlisted)} samples that the sample table lacks: {examples(unlisted)}")
+        table = table.drop(unlisted)
+        study = study.subset(samples=table.index)
+    times = sample_times(study, time)
+    when = pd.Series(times.values, table.index)
+    averaged = [sample_column(table, name, "replicates").name for name in as_list(replicates)]
+    groups = table.drop(columns=[time, *averaged]).apply(labels_of).fillna("nan")
+
+    is_control = _detected_control(groups, notes) if control is None else _named_control(table, control, notes)
+    for members in (~is_control, is_control):
+        _require_one_series(groups[members], when[members])
+    values = asked_rows(study.mrna, study.only_genes)
+    treated, baseline = (values.T[members].groupby(when[members]).mean().T for members in (~is_control, is_control))
+    if (repeats := when.groupby([is_control, when]).size()).max() > 1:
+        notes.append(f"Curves: averaged the replicates at each time (up to {repeats.max()} samples)")
+
+    if baseline.shape[1] > 1:
+        if len(alone := treated.columns.symmetric_difference(baseline.columns)):
+            notes.append(f"Curves: left out the times that only one series has: {_listed(alone)}")
+        shared = treated.columns.intersection(baseline.columns)
+        treated, baseline = treated[shared], baseline[shared]
+    _check_length(treated.columns.union(baseline.columns), time)
+    if control == SUBTRACTED:
+        baseline = 0 * treated
+    elif baseline.empty:
+        notes.append(f"Curves: there is no control series, so changes are from the time {treated.columns[0]:g}")
+        treated, baseline = treated.iloc[:, 1:], treated.iloc[:, :1]
+    baseline = pd.DataFrame(np.broadcast_to(baseline, treated.shape), treated.index, treated.columns)
+    return _TimeCourse(treated, baseline, times.unit, notes)
+
+
+def _time_column(table: pd.DataFrame) -> str:
+    found = [name for name in table if header_key(name) == "time"] or time_columns(table)
+    if len(found) != 1:
+        raise InputError(
+            f"Which column of the sample table holds the time? It has {examples(table.columns, 20) or 'none'}. "
+            "Call it 'time', or name it with `time=` (--time)."
+        )
+    return found[0]
+
+
+def _named_control(table: pd.DataFrame, control: str, notes: list[str]) -> pd.Series:
+    if control in (FIRST, SUBTRACTED):
+        return pd.Series(False, table.index)
+    name, separator, value = (part.strip() for part in str(control).partition("="))
+    if not separator:
+        raise InputError(
+            f"`control=` (--control) is {control!r}. Give a column and its value, such as condition=mock; "
+            f"{FIRST!r} for changes from the first time; or {SUBTRACTED!r} if the values are log fold changes."
+        )
+    chosen = pd.Series(is_among(sample_column(table, name, "control"), value), table.index)
+    if chosen.all():
+        raise InputError(f"Every sample has {name}={value}, so that cannot be the control. Name another, or {FIRST!r}.")
+    notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {name}={value}")
+    return chosen
+
+
+def _detected_control(groups: pd.DataFrame, notes: list[str]) -> pd.Series:
+    """The samples that a column calls control, mock or the like, if there are any."""
+    found = {
+        f"{name}={value}": words == value
+        for name, words in groups.items()
+        if words.nunique() > 1
+        for value in words.unique()
+        if CONTROL_VALUE.fullmatch(header_key(value))
+    }
+    if len({tuple(chosen) for chosen in found.values()}) > 1:
+        raise InputError(f"The control could be {examples(found, 5)}. Say which with `control=` (--control).")
+    if not found:
+        return pd.Series(False, groups.index)
+    condition, chosen = next(iter(found.items()))
+    notes.append(f"Curves: changes are from the control, the {chosen.sum()} samples with {condition}")
+    return chosen
+
+
+def _require_one_series(groups: pd.DataFrame, when: pd.Series) -> None:
+    """Refuse to average two libraries, doses or treatments as if they were replicates."""
+    for name, words in groups.items():
+        if _REPLICATE_COLUMN.fullmatch(header_key(name)) or not (words.groupby(when).nunique() > 1).any():
+            continue
+        spans = when.groupby(words).nunique()
+        if len(series := spans.index[spans >= max(3, when.nunique() / 2)]) > 1:
+            raise InputError(
+                f"The column {name!r} splits the samples into {len(series)} series: {examples(series, 5)}. "
+                f"Take one with --subset {name}={series[0]} (`study.subset(where=...)`), name the control with "
+                f"--control {name}={series[1]} (`control=`), or average them with --replicates {name} (`replicates=`)."
+            )
+
+
+def _check_length(times: pd.Index, column: str) -> None:
+    if not FEWEST_TIMES <= len(times) <= MOST_TIMES:
+        remedy = (
+            "Shorter series have no shape to judge" if len(times) < FEWEST_TIMES else "Round the times, or thin them"
+        )
+        raise InputError(
+            f"The series has {len(times)} times in {column!r} ({_listed(times) or 'the two series share none'}), and "
+            f"curves need {FEWEST_TIMES} to {MOST_TIMES}. {remedy}."
+        )
+
+
+def _listed(times: pd.Index) -> str:
+    return ", ".join(f"{time:g}" for time in times[:10]) + ", ..." * (len(times) > 10)
+
+
+def _without_zero_changes(change: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Leave out undetected genes, and a time that is its own control: exact zeros do not fit a continuous model."""
+    is_zero = change.abs() < 1e-12
+    if len(times := change.columns[is_zero.all()]):
         notes.append(f"Curves: left out the times at which no gene has changed: {examples(f'{t:g}' for t in times)}")
-        change, still = change.drop(columns=times), still.drop(columns=times)
-    if len(genes := change.index[still.mean(axis=1) > 0.5]):
+        change, is_zero = change.drop(columns=times), is_zero.drop(columns=times)
+    if len(genes := change.index[is_zero.mean(axis=1) > 0.5]):
         notes.append(
             f"Curves: left out {len(genes):,} genes whose change is exactly 0 at most times, as it is for undetected "
             f"genes: {examples(genes)}"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import pymc as pm
 
 from mirzoo.data.candidates import Candidates, varies
 from mirzoo.data.covariates import MIN_SAMPLES_LEFT, covariate_basis
@@ -22,107 +21,19 @@ from mirzoo.provenance import record_notes
 if TYPE_CHECKING:
     import pymc as pm
 
-
-_UNEVEN_TOTALS = 2
 MIRNA, MRNA, PROTEIN = "miRNA", "mRNA", "protein"
 LEVELS = (MRNA, PROTEIN)
 ENDS = ["regulator", "regulator_kind", "target", "target_kind"]  # the columns that name an edge
-MAX_EDGES = 2_000_000
+_MAX_EDGES = 2_000_000
+_UNEVEN_TOTALS = 2  # the ratio of large to small sample totals that suggests unequal depth
 _SECONDS_AN_EDGE, _BYTES_AN_EDGE = 1e-3, 1000  # of an analysis with its controls, roughly
-
-
-class Mask:
-    """A user's regulator × gene table, in which False rules an edge out. It allows whatever it does not name."""
-
-    def __init__(self, table: pd.DataFrame | None, study: Study) -> None:
-        assert study.protein is not None
-        if table is None:
-            table = pd.DataFrame()
-        elif not isinstance(table, pd.DataFrame) or not table.isin([0, 1]).all(axis=None):
-            raise InputError("`mask` must be a DataFrame of True and False, with regulators as rows, genes as columns.")
-        elif table.index.has_duplicates or table.columns.has_duplicates:
-            raise InputError("`mask` names a regulator or a gene twice. Keep one of each.")
-        elif not (
-            table.index.isin([*study.mirna.index, *study.protein.index]).any()
-            and table.columns.isin(study.mrna.index).any()
-        ):
-            raise InputError(
-                f"`mask` has the rows {examples(table.index)} and the columns {examples(table.columns)}. Its rows "
-                "must be the study's miRNAs or proteins, and its columns the study's genes."
-            )
-        self._regulators, self._genes = table.index, table.columns
-        self._allowed = np.pad(table.to_numpy(bool), (0, 1), constant_values=True)  # unknown names are at -1
-
-    def __call__(self, regulators: pd.Index, genes: pd.Index, regulator: np.ndarray, gene: np.ndarray) -> np.ndarray:
-        return self._allowed[self._regulators.get_indexer(regulators)[regulator], self._genes.get_indexer(genes)[gene]]
-
-
-def with_measured_samples(study: Study, notes: list[str]) -> Study:
-    """The study without the samples in which no protein was measured."""
-    if study.protein is None:
-        raise InputError("A miRNA-mRNA-protein network needs protein levels. Give them with `protein=` (--protein).")
-    measured = study.protein.notna().any()
-    if measured.all():
-        return study
-    notes.append(
-        f"Left out {(~measured).sum():,} samples without protein values: {examples(measured.index[~measured])}."
-    )
-    return study.subset(samples=measured.index[measured])
-
-
-def usable_proteins(table: pd.DataFrame, genes: pd.Index, n_covariates: int, notes: list[str]) -> pd.Index:
-    """The proteins of these genes that vary, and were measured in at least half of the samples."""
-    fewest = max(-(-table.shape[1] // 2), n_covariates + MIN_SAMPLES_LEFT)
-    faults = {
-        "whose mRNA is absent or constant": ~table.index.isin(genes),
-        f"measured in fewer than {fewest} of the {table.shape[1]} samples": table.count(axis=1).to_numpy() < fewest,
-        "that are constant": (table.max(axis=1) == table.min(axis=1)).to_numpy(),
-    }
-    usable = np.ones(len(table), bool)
-    reasons = []
-    for fault, has_it in faults.items():
-        if len(names := table.index[usable & has_it]):
-            reasons.append(f"Left out {len(names):,} proteins {fault}: {examples(names)}.")
-        usable &= ~has_it
-    if not usable.any():
-        raise InputError(f"No protein can be used. {' '.join(reasons)} Name the proteins as their genes are named.")
-    notes += reasons
-    return genes[genes.isin(table.index[usable])]
-
-
-def log_library_sizes(study: Study, column: str | None, notes: list[str]) -> np.ndarray:
-    """Each sample's offset in a count regression: the centred natural log of its library size, or 0."""
-    assert study.protein is not None
-    if column is None:
-        totals = study.protein.sum()
-        if study.protein_scale == "counts" and totals.quantile(0.9) > _UNEVEN_TOTALS * totals.quantile(0.1):
-            notes.append(
-                f"The samples' protein counts add up to between {totals.min():,.0f} and {totals.max():,.0f}, and were "
-                "not scaled. If that is depth, name a column of library sizes with `library_size=` (--library-size)."
-            )
-        return np.zeros(len(totals))
-    if study.protein_scale != "counts":
-        raise InputError("`library_size` (--library-size) applies to protein counts, but these are log values.")
-    sizes = pd.to_numeric(sample_column(study.samples, column, "library size"), errors="coerce").astype(float)
-    if len(bad := sizes.index[~(np.isfinite(sizes) & (sizes > 0))]):
-        raise InputError(f"The library size {column!r} is not a positive number for {examples(bad)}. Correct it.")
-    offset = np.log(sizes.to_numpy())
-    return offset - offset.mean()
-
-
-def filled(levels: np.ndarray, mrna: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Each protein's missing values predicted from its own mRNA and the covariates, and so from no miRNA."""
-    levels = levels.copy()
-    for row in np.flatnonzero(np.isnan(levels).any(axis=1)):
-        seen, design = np.isfinite(levels[row]), np.column_stack([basis, mrna[row] - mrna[row].mean()])
-        centre = levels[row, seen].mean()
-        levels[row, ~seen] = centre + design[~seen] @ np.linalg.lstsq(design[seen], levels[row, seen] - centre)[0]
-    return levels
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Features are numbered in this order: miRNAs, proteins that may regulate, other proteins, mRNAs.
+    """The features of a study and the edges that may join them.
+
+    Features are numbered in this order: miRNAs, proteins that may regulate, other proteins, mRNAs.
 
     An *edge* is a row of `study.pairs`, and runs from a miRNA to the feature `edge_target`: a gene's mRNA or its
     protein. A *link* runs from a protein to another gene's mRNA or protein, or to a miRNA. A *unit* is a regulator,
@@ -149,7 +60,7 @@ class Network:
 
     @property
     def base_log_odds(self) -> float:
-        """The log odds of an edge at which a feature expects four candidates of all units to be its regulators."""
+        """The prior log odds of an edge at which a feature has four regulators on average."""
         share = min(0.5, 4 / self.n_units)
         return float(np.log(share / (1 - share)))
 
@@ -163,8 +74,31 @@ class Network:
 
     def model(self) -> pm.Model:
         """An empty model, like `study.model()`, that also holds the features and says what each edge joins."""
+        import pymc as pm
 
-        return edge_model(self)
+        pairs, n_samples = self.study.pairs, len(self.basis)
+        is_protein = (self.features["kind"].to_numpy() == PROTEIN)[self.edge_target]
+        labels = (self.features["kind"] + " " + self.features["name"]).to_numpy(object)
+        proteins = self.features["name"].to_numpy(object)[self.protein_feature]
+        with self.study.model(_rank_quantiles(pairs)) as model:
+            model.add_coords({"feature": labels, "protein": proteins, "link": range(len(self.link_target))})
+            model.add_coords({"regulator_kind": [MIRNA], "target_kind": LEVELS})
+            pm.Data("feature_values", self.values, dims=("feature", "sample"))
+            pm.Data("feature_measured", self.measured.astype("int8"), dims=("feature", "sample"))
+            pm.Data("protein_feature", self.protein_feature, dims="protein")
+            pm.Data("protein_mrna", self.protein_mrna, dims="protein")
+            pm.Data("edge_regulator_kind", np.zeros(len(pairs), "int8"), dims="edge")
+            pm.Data("edge_target_kind", is_protein.astype("int8"), dims="edge")
+            pm.Data("edge_target", self.edge_target, dims="edge")
+            pm.Data("correlation", _correlation(self), dims="edge")
+            pm.Data("rises_count_as_false", 1)  # so that the negated control applies, though slopes have either sign
+            pm.Data("link_regulator", self.link_regulator, dims="link")
+            pm.Data("link_target", self.link_target, dims="link")
+            if self.basis.shape[1] > 1:
+                model.add_coord("covariate", np.arange(self.basis.shape[1] - 1))
+                pm.Data("covariates", self.basis[:, 1:].T * np.sqrt(n_samples), dims=("covariate", "sample"))
+        record_notes(model, self.notes)
+        return model
 
     def joint_model(self) -> pm.Model:
         """`model()`, with the data of a joint model of all features.
@@ -173,8 +107,23 @@ class Network:
         A `missing` value of the feature `missing_feature` lies along `missing_direction`. `feature_unit` is one past
         the last unit for a gene that regulates nothing. `predicted` is 1 or -1, and 0 if there are no predictions.
         """
+        import pymc as pm
 
-        return joint_model(self)
+        standardized, spread = self.adjusted()
+        directions = complement(self.basis)
+        unit = np.minimum(np.arange(len(self.features)), self.n_units)
+        unit[self.protein_mrna] = unit[self.protein_feature]
+        feature, sample = np.nonzero(~self.measured)
+        with self.model() as model:
+            model.add_coord("unit", model.coords["feature"][: self.n_units])
+            model.add_coords({"direction": np.arange(directions.shape[1]), "missing": np.arange(len(feature))})
+            pm.Data("standardized", standardized @ directions, dims=("feature", "direction"))
+            pm.Data("feature_sd", spread, dims="feature")
+            pm.Data("feature_unit", unit, dims="feature")
+            pm.Data("predicted", _predicted(self), dims="edge")
+            pm.Data("missing_feature", feature, dims="missing")
+            pm.Data("missing_direction", directions[sample], dims=("missing", "direction"))
+        return model
 
 
 def find_network(
@@ -193,14 +142,14 @@ def find_network(
     study.experiment.require(())
     study.require_mirnas()
     notes: list[str] = []
-    study = with_measured_samples(study, notes)
+    study = _with_measured_samples(study, notes)
     assert study.protein is not None
     basis, offset = covariate_basis(study, covariates), log_library_sizes(study, library_size, notes)
     genes, with_protein, regulating = _choose_genes(study, protein_regulators, basis.shape[1], notes)
     study = study.subset(genes=genes if targets is None else check_known(targets, genes, "genes of the network"))
     _refuse_too_large(study, genes, with_protein, regulating, levels)
 
-    allows = Mask(mask, study)
+    allows = _Mask(mask, study)
     pairs, at_protein = _edge_rows(study.pairs, with_protein, levels, allows)
     names = {MIRNA: pairs.mirnas, PROTEIN: with_protein, MRNA: genes}
     features = pd.concat(
@@ -230,7 +179,7 @@ def find_network(
         study=study.with_pairs(pairs),
         features=features,
         n_units=first_protein + len(regulating),
-        values=np.vstack([mirna, filled(protein, mrna[own], basis), mrna]),
+        values=np.vstack([mirna, _imputed(protein, mrna[own], basis), mrna]),
         measured=np.isfinite(np.vstack([mirna, protein, mrna])),
         counts=counts,
         offset=offset,
@@ -241,6 +190,39 @@ def find_network(
         link_target=link_target,
         notes=tuple(notes),
     )
+
+
+def log_library_sizes(study: Study, column: str | None, notes: list[str]) -> np.ndarray:
+    """Each sample's offset in a count regression: the centred natural log of its library size, or 0."""
+    assert study.protein is not None
+    if column is None:
+        totals = study.protein.sum()
+        if study.protein_scale == "counts" and totals.quantile(0.9) > _UNEVEN_TOTALS * totals.quantile(0.1):
+            notes.append(
+                f"The samples' protein counts add up to between {totals.min():,.0f} and {totals.max():,.0f}, and were "
+                "not scaled. If that is depth, name a column of library sizes with `library_size=` (--library-size)."
+            )
+        return np.zeros(len(totals))
+    if study.protein_scale != "counts":
+        raise InputError("`library_size` (--library-size) applies to protein counts, but these are log values.")
+    sizes = pd.to_numeric(sample_column(study.samples, column, "library size"), errors="coerce").astype(float)
+    if len(bad := sizes.index[~(np.isfinite(sizes) & (sizes > 0))]):
+        raise InputError(f"The library size {column!r} is not a positive number for {examples(bad)}. Correct it.")
+    offset = np.log(sizes.to_numpy())
+    return offset - offset.mean()
+
+
+def _with_measured_samples(study: Study, notes: list[str]) -> Study:
+    """The study without the samples in which no protein was measured."""
+    if study.protein is None:
+        raise InputError("A miRNA-mRNA-protein network needs protein levels. Give them with `protein=` (--protein).")
+    measured = study.protein.notna().any()
+    if measured.all():
+        return study
+    notes.append(
+        f"Left out {(~measured).sum():,} samples without protein values: {examples(measured.index[~measured])}."
+    )
+    return study.subset(samples=measured.index[measured])
 
 
 def _choose_genes(
@@ -261,7 +243,7 @@ def _choose_genes(
     genes = varying[varying.isin(asked)]
     if not table.index.isin(asked).any():
         raise InputError(f"None of the genes asked about has a protein. Add some, such as {examples(table.index)}.")
-    with_protein = usable_proteins(table[table.index.isin(asked)], genes, n_covariates, notes)
+    with_protein = _usable_proteins(table[table.index.isin(asked)], genes, n_covariates, notes)
     if study.only_genes is None and len(genes) < len(varying):
         notes.append(
             f"The network has the {len(genes):,} of {len(study.mrna):,} genes that have a protein. "
@@ -276,6 +258,26 @@ def _choose_genes(
     return genes, regulating.append(with_protein.difference(regulating, sort=False)), regulating
 
 
+def _usable_proteins(table: pd.DataFrame, genes: pd.Index, n_covariates: int, notes: list[str]) -> pd.Index:
+    """The proteins of these genes that vary, and were measured in at least half of the samples."""
+    fewest = max(-(-table.shape[1] // 2), n_covariates + MIN_SAMPLES_LEFT)
+    faults = {
+        "whose mRNA is absent or constant": ~table.index.isin(genes),
+        f"measured in fewer than {fewest} of the {table.shape[1]} samples": table.count(axis=1).to_numpy() < fewest,
+        "that are constant": (table.max(axis=1) == table.min(axis=1)).to_numpy(),
+    }
+    usable = np.ones(len(table), bool)
+    reasons = []
+    for fault, has_it in faults.items():
+        if len(names := table.index[usable & has_it]):
+            reasons.append(f"Left out {len(names):,} proteins {fault}: {examples(names)}.")
+        usable &= ~has_it
+    if not usable.any():
+        raise InputError(f"No protein can be used. {' '.join(reasons)} Name the proteins as their genes are named.")
+    notes += reasons
+    return genes[genes.isin(table.index[usable])]
+
+
 def _refuse_too_large(
     study: Study, genes: pd.Index, with_protein: pd.Index, regulating: pd.Index, levels: tuple[str, ...]
 ) -> None:
@@ -287,19 +289,45 @@ def _refuse_too_large(
     else:
         n_mirnas, from_mirnas = len(study.pairs.mirnas), rows[study.pairs.genes].to_numpy()[study.pairs.edge_gene].sum()
     from_proteins = len(regulating) * (rows.sum() + n_mirnas)
-    if (total := from_mirnas + from_proteins) > MAX_EDGES:
+    if (total := from_mirnas + from_proteins) > _MAX_EDGES:
         raise InputError(
             f"This network has {total:,} possible edges ({from_mirnas:,} from {n_mirnas:,} miRNAs and "
             f"{from_proteins:,} from {len(regulating):,} proteins, into {len(targets):,} genes), and the limit is "
-            f"{MAX_EDGES:,}. It would take roughly {total * _SECONDS_AN_EDGE / 3600:,.1f} hours and "
+            f"{_MAX_EDGES:,}. It would take roughly {total * _SECONDS_AN_EDGE / 3600:,.1f} hours and "
             f"{total * _BYTES_AN_EDGE / 1e9:,.0f} GB. Narrow it: give predictions (--predictions), ask about fewer "
             "genes or miRNAs (`study.subset`, --genes, --mirnas), or name the proteins that may regulate, such as "
             "transcription factors (`protein_regulators=`, --protein-regulators)."
         )
 
 
+class _Mask:
+    """A user's regulator × gene table, in which False rules an edge out. It allows whatever it does not name."""
+
+    def __init__(self, table: pd.DataFrame | None, study: Study) -> None:
+        assert study.protein is not None
+        if table is None:
+            table = pd.DataFrame()
+        elif not isinstance(table, pd.DataFrame) or not table.isin([0, 1]).all(axis=None):
+            raise InputError("`mask` must be a DataFrame of True and False, with regulators as rows, genes as columns.")
+        elif table.index.has_duplicates or table.columns.has_duplicates:
+            raise InputError("`mask` names a regulator or a gene twice. Keep one of each.")
+        elif not (
+            table.index.isin([*study.mirna.index, *study.protein.index]).any()
+            and table.columns.isin(study.mrna.index).any()
+        ):
+            raise InputError(
+                f"`mask` has the rows {examples(table.index)} and the columns {examples(table.columns)}. Its rows "
+                "must be the study's miRNAs or proteins, and its columns the study's genes."
+            )
+        self._regulators, self._genes = table.index, table.columns
+        self._allowed = np.pad(table.to_numpy(bool), (0, 1), constant_values=True)  # unknown names are at -1
+
+    def __call__(self, regulators: pd.Index, genes: pd.Index, regulator: np.ndarray, gene: np.ndarray) -> np.ndarray:
+        return self._allowed[self._regulators.get_indexer(regulators)[regulator], self._genes.get_indexer(genes)[gene]]
+
+
 def _edge_rows(
-    pairs: Candidates, with_protein: pd.Index, levels: tuple[str, ...], allows: Mask
+    pairs: Candidates, with_protein: pd.Index, levels: tuple[str, ...], allows: _Mask
 ) -> tuple[Candidates, np.ndarray]:
     """The allowed pairs, each once for its mRNA and once for its protein, and which rows are the latter."""
     has_level = np.column_stack([np.ones(len(pairs), bool), pairs.genes.isin(with_protein)[pairs.edge_gene]])
@@ -310,7 +338,7 @@ def _edge_rows(
     return pairs.take(pair), level == 1
 
 
-def _links(regulating: pd.Index, targets: pd.DataFrame, allows: Mask) -> tuple[np.ndarray, np.ndarray]:
+def _links(regulating: pd.Index, targets: pd.DataFrame, allows: _Mask) -> tuple[np.ndarray, np.ndarray]:
     """Each allowed link's position in `regulating`, and its target feature. No protein acts on its own gene."""
     names, is_mirna = pd.Index(targets["name"]), (targets["kind"] == MIRNA).to_numpy()
     regulator, target = np.divmod(np.arange(len(regulating) * len(targets)), len(targets))
@@ -319,64 +347,18 @@ def _links(regulating: pd.Index, targets: pd.DataFrame, allows: Mask) -> tuple[n
     return regulator[kept], targets.index.to_numpy()[target[kept]]
 
 
-def edge_model(network: Network) -> pm.Model:
-    """See `Network.model`."""
-    pairs, n_samples = network.study.pairs, len(network.basis)
-    is_protein = (network.features["kind"].to_numpy() == PROTEIN)[network.edge_target]
-    labels = (network.features["kind"] + " " + network.features["name"]).to_numpy(object)
-    with network.study.model(_rank_quantiles(pairs)) as model:
-        model.add_coords(
-            {
-                "feature": labels,
-                "protein": network.features["name"].to_numpy(object)[network.protein_feature],
-                "link": range(len(network.link_target)),
-                "regulator_kind": [MIRNA],
-                "target_kind": LEVELS,
-            }
-        )
-        pm.Data("feature_values", network.values, dims=("feature", "sample"))
-        pm.Data("feature_measured", network.measured.astype("int8"), dims=("feature", "sample"))
-        pm.Data("protein_feature", network.protein_feature, dims="protein")
-        pm.Data("protein_mrna", network.protein_mrna, dims="protein")
-        pm.Data("edge_regulator_kind", np.zeros(len(pairs), "int8"), dims="edge")
-        pm.Data("edge_target_kind", is_protein.astype("int8"), dims="edge")
-        pm.Data("edge_target", network.edge_target, dims="edge")
-        pm.Data("correlation", _correlation(network), dims="edge")
-        pm.Data("rises_count_as_false", 1)  # so that the negated control applies, though slopes have either sign
-        pm.Data("link_regulator", network.link_regulator, dims="link")
-        pm.Data("link_target", network.link_target, dims="link")
-        if network.basis.shape[1] > 1:
-            model.add_coord("covariate", np.arange(network.basis.shape[1] - 1))
-            pm.Data("covariates", network.basis[:, 1:].T * np.sqrt(n_samples), dims=("covariate", "sample"))
-    record_notes(model, network.notes)
-    return model
-
-
-def joint_model(network: Network) -> pm.Model:
-    """See `Network.joint_model`."""
-    standardized, spread = network.adjusted()
-    directions = complement(network.basis)
-    unit = np.minimum(np.arange(len(network.features)), network.n_units)
-    unit[network.protein_mrna] = unit[network.protein_feature]
-    feature, sample = np.nonzero(~network.measured)
-    with edge_model(network) as model:
-        model.add_coords(
-            {
-                "unit": model.coords["feature"][: network.n_units],
-                "direction": np.arange(directions.shape[1]),
-                "missing": np.arange(len(feature)),
-            }
-        )
-        pm.Data("standardized", standardized @ directions, dims=("feature", "direction"))
-        pm.Data("feature_sd", spread, dims="feature")
-        pm.Data("feature_unit", unit, dims="feature")
-        pm.Data("predicted", _predicted(network), dims="edge")
-        pm.Data("missing_feature", feature, dims="missing")
-        pm.Data("missing_direction", directions[sample], dims=("missing", "direction"))
-    return model
+def _imputed(levels: np.ndarray, mrna: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Each protein's missing values predicted from its own mRNA and the covariates, and so from no miRNA."""
+    levels = levels.copy()
+    for row in np.flatnonzero(np.isnan(levels).any(axis=1)):
+        seen, design = np.isfinite(levels[row]), np.column_stack([basis, mrna[row] - mrna[row].mean()])
+        centre = levels[row, seen].mean()
+        levels[row, ~seen] = centre + design[~seen] @ np.linalg.lstsq(design[seen], levels[row, seen] - centre)[0]
+    return levels
 
 
 def _predicted(network: Network) -> np.ndarray:
+    """For each edge: 1 if some source predicts its pair and -1 if none does, or 0 without predictions."""
     listed, pairs = network.study.predictions, network.study.pairs
     if listed is None or not network.study.judges_all_pairs:
         return np.full(len(pairs), float(listed is not None))
@@ -385,7 +367,7 @@ def _predicted(network: Network) -> np.ndarray:
 
 
 def _correlation(network: Network) -> np.ndarray:
-    """Of each edge's two ends, over the samples in which its target was measured."""
+    """The correlation of each edge's two ends, over the samples in which its target was measured."""
     centred = network.values - network.values.mean(axis=1, keepdims=True, where=network.measured)
     x, y = centred[: len(network.study.pairs.mirnas)], centred * network.measured
     at = network.study.pairs.edge_mirna, network.edge_target

@@ -1,7 +1,5 @@
 """Cubic B-splines with a knot at every time, and curves smoothed with them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

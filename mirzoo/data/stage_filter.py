@@ -1,7 +1,5 @@
 """The preprocessing of Godsey et al.: quantile normalisation, and a filter for features that differ between groups."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -10,7 +8,7 @@ from mirzoo.data.stages import Ordering
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, NothingLeftError
 
-LEVEL = 0.05
+LEVEL = 0.05  # of the ANOVA
 
 
 def quantile_normalized(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Samples in a partial order: their groups, which group follows which, and the stages that a design makes of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -16,8 +14,8 @@ from mirzoo.data.study import Study
 from mirzoo.data.times import sample_times
 from mirzoo.errors import InputError, examples
 
-DESIGNS = ("I-O", "G-O", "I-R")
-MOST_STAGES = 1000
+_DESIGNS = ("I-O", "G-O", "I-R")
+_MOST_STAGES = 1000
 _EXAMPLE = '"IA>IIA>IIIA, IA>PCL"'
 
 type Order = str | Iterable[Sequence[object]]
@@ -82,7 +80,7 @@ def order_samples(
 
 def make_stages(ordering: Ordering, samples: Sequence[str], design: str = "I-O", tied: bool = True) -> Stages:
     """The stages of a design. With `tied`, all steps between the same two groups share a link."""
-    if design not in DESIGNS:
+    if design not in _DESIGNS:
         raise InputError(
             f"There is no design {design!r}. Choose 'I-O' (each sample follows those of the group before), "
             "'G-O' (a group's samples are replicates) or 'I-R' (each sample follows those of the first group)."
@@ -95,9 +93,9 @@ def make_stages(ordering: Ordering, samples: Sequence[str], design: str = "I-O",
         names, group, of_sample = ordering.groups, np.arange(n_groups), ordering.of_sample
     else:
         names, group, of_sample = list(samples), ordering.of_sample, np.arange(len(samples))
-    if len(names) > MOST_STAGES:
+    if len(names) > _MOST_STAGES:
         raise InputError(
-            f"{len(names):,} stages are more than the limit of {MOST_STAGES:,}. Use fewer samples, or put them in "
+            f"{len(names):,} stages are more than the limit of {_MOST_STAGES:,}. Use fewer samples, or put them in "
             "fewer groups and use the design 'G-O'."
         )
 
@@ -111,7 +109,7 @@ def make_stages(ordering: Ordering, samples: Sequence[str], design: str = "I-O",
 
 
 def _steps(order: Order) -> list[tuple[str, str]]:
-    """Each (parent, child)."""
+    """The (parent, child) pairs of groups that the order names."""
     written = re.split(r"[,;\n]", order) if isinstance(order, str) else list(order)
     steps: list[tuple[str, str]] = []
     for chain in written:

@@ -1,7 +1,5 @@
 """A time column of the sample table, as people write it: `3`, `day3`, `4 h`, `T2`, or `30min` beside `2h`."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 `mrna` and `mirna` hold the rows of `pairs.genes` and `pairs.mirnas`. NaN means that a method does not rank the pair.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 

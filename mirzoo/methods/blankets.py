@@ -1,4 +1,4 @@
-"""Chu et al.'s searches for one target's Markov blanket: one run, and the tally over all resamples.
+"""Chu et al.'s searches for one target's Markov blanket: search_on one resample, and counted over all.
 
 The paper outlines them; the subroutines were in its supplement, so their details here are a reconstruction.
 """
@@ -13,45 +13,45 @@ from mirzoo.data.linear_algebra import centred
 from mirzoo.data.network import Network
 from mirzoo.methods.stepwise import Response, best_parents, regress, select
 
-BLOCK, MOST_SELECTED, MOST_ORIENTED = 20, 10, 8
-NONE = np.zeros(0, np.int64)
-CALLED_FREQUENCY = 0.5
+_BLOCK, _MOST_SELECTED, _MOST_ORIENTED = 20, 10, 8
+_NONE = np.zeros(0, np.int64)
+_CALLED_FREQUENCY = 0.5
 FEWEST_LEFT = 5  # samples of a resample beyond the covariates: enough for one regulator beside the gene's other level
 _COLUMNS = ("frequency", "score", "downstream", "effect", "effect_low", "effect_high")
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """`x` has the covariates' rows, then the target's log values, then other features. All else indexes its rows."""
+    """The searches search_on one resample. They take and return row numbers of `x`: covariates, target, other features."""
 
     x: np.ndarray
     n_covariates: int
     response: Response
     rng: np.random.Generator
 
-    def select(self, forced: np.ndarray, candidates: np.ndarray, most: int = MOST_SELECTED) -> np.ndarray:
+    def select(self, forced: np.ndarray, candidates: np.ndarray, most: int = _MOST_SELECTED) -> np.ndarray:
         room = (self.x.shape[1] - self.n_covariates + 1) // 4
         forced = np.concatenate([np.arange(self.n_covariates), forced])
         return select(self.x, forced, candidates, self.response, min(most, room))
 
     def split(self, forced: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """What is selected in any of several random blocks of the candidates."""
-        blocks = np.array_split(self.rng.permutation(candidates), max(-(-len(candidates) // BLOCK), 1))
+        blocks = np.array_split(self.rng.permutation(candidates), max(-(-len(candidates) // _BLOCK), 1))
         return np.concatenate([self.select(forced, block) for block in blocks])
 
     def mrna_regulators(self, protein: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        """MBSmRN: the blanket given the mRNA's `protein` (SAMB-KDE); without it, its other parents drop out."""
+        """MBSmRN: find the blanket given the `protein` (SAMB-KDE), then drop what mattered only to that protein."""
         blanket = self.select(protein, self.split(protein, candidates))
-        return self.select(NONE, blanket)
+        return self.select(_NONE, blanket)
 
     def protein_blanket(self, mrna: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """SAMB-G: a protein's parents and children, then the children's other parents."""
         near = self.select(mrna, self.split(mrna, candidates))
         spouses = self.split(np.concatenate([mrna, near]), np.setdiff1d(candidates, near, assume_unique=True))
-        return self.select(mrna, np.concatenate([near, spouses]), MOST_ORIENTED)
+        return self.select(mrna, np.concatenate([near, spouses]), _MOST_ORIENTED)
 
     def orient(self, mrna: np.ndarray, blanket: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """POMB-NG: the protein's parents and its descendants, in the best graph on its blanket."""
+        """POMB-NG: the protein's parents and its descendants, in the best graph search_on its blanket."""
         blanket = self.rng.permutation(blanket)  # equivalent graphs tie
         nodes = np.concatenate([blanket, mrna, [self.n_covariates]])
         parents = best_parents(self.x, np.arange(self.n_covariates), nodes, self.response)
@@ -62,8 +62,8 @@ class Search:
         return blanket[is_parent[-1, :-2]], blanket[downstream[:-2]]
 
 
-class Tally:
-    """Holds only the network's arrays, since it travels to every worker. `draws` has a row of samples a resample."""
+class ResampledSearch:
+    """Searches one target search_on every resample, each a row of `draws`. It keeps only arrays, as it is sent to workers."""
 
     def __init__(self, network: Network, draws: np.ndarray, seed: int) -> None:
         self._values, self._measured, self._basis = centred(network.values), network.measured, network.basis
@@ -72,11 +72,11 @@ class Tally:
         self._protein_row = {feature: row for row, feature in enumerate(proteins)}
         self._other_level = dict(zip(proteins + mrnas, mrnas + proteins, strict=True))
 
-    def __call__(self, question: tuple[int, np.ndarray]) -> pd.DataFrame:
-        """For a feature and its candidate regulators: `_COLUMNS` for each of those."""
-        target, regulators = question
+    def __call__(self, task: tuple[int, np.ndarray]) -> pd.DataFrame:
+        """From a target feature and its candidate regulators, a table of `_COLUMNS` with a row for each candidate."""
+        target, regulators = task
         is_protein, draws = target in self._protein_row, self._draws
-        rng = np.random.default_rng([self._seed, target])  # its own, so that it does not matter where this runs
+        rng = np.random.default_rng([self._seed, target])  # seeded by target, so the choice of worker does not matter
         other = [self._other_level[target]] if target in self._other_level else []
         x = np.vstack([self._basis.T, self._values[[target, *other, *regulators]]])
         n_covariates, first = self._basis.shape[1], len(x) - len(regulators)
@@ -84,14 +84,14 @@ class Tally:
         counts = self._counts[self._protein_row[target]] if is_protein and self._counts is not None else None
         forced = np.concatenate([np.arange(n_covariates), own[: int(is_protein)]])
 
-        def on(samples: np.ndarray) -> Search:
+        def search_on(samples: np.ndarray) -> Search:
             samples = samples[self._measured[target, samples]]
             values = (x[n_covariates] if counts is None else counts)[samples]
             response = Response(values, self._offset[samples], counts is not None)
             return Search(x.take(samples, axis=1), n_covariates, response, rng)
 
         selected, falling, downstream = np.zeros((3, len(x)))
-        for search in map(on, draws):
+        for search in map(search_on, draws):
             if search.x.shape[1] - n_covariates < FEWEST_LEFT or not np.ptp(search.response.values):
                 continue
             if is_protein:
@@ -104,8 +104,8 @@ class Tally:
             falling[parents] -= np.sign(fit.coefficients[len(forced) :])
 
         frequency, score, downstream = (total[first:] / len(draws) for total in (selected, falling, downstream))
-        called = np.concatenate([forced, candidates[frequency >= CALLED_FREQUENCY]])
-        effects = _effects(on(np.arange(x.shape[1])), called, candidates)
+        called = np.concatenate([forced, candidates[frequency >= _CALLED_FREQUENCY]])
+        effects = _effects(search_on(np.arange(x.shape[1])), called, candidates)
         columns = frequency, score, downstream if is_protein else np.nan, *effects
         return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
 

@@ -1,7 +1,5 @@
 """The classifiers of Parker and Wen (2009): a kernel discriminant on the curves' slopes, and LDA to compare it with."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,8 +17,8 @@ from mirzoo.methods import functional
 from mirzoo.methods.result import method_result
 from mirzoo.provenance import described, record_notes
 
-NEIGHBOURS = (3, 5, 7, 10, 15, 20, 30, 40, 60, 80, 160, 320)
-_SUREST = 1e-12
+_NEIGHBOURS = (3, 5, 7, 10, 15, 20, 30, 40, 60, 80, 160, 320)
+_LEAST_PROBABILITY = 1e-12
 _TIE_BREAK = 1e-6  # the weight of the widest kernel, which orders the genes whose k neighbours all agree
 
 type Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (labels, mask of genes) → those genes' log odds
@@ -110,7 +108,7 @@ def _values(curves: Curves, register: bool) -> np.ndarray:
 def _predictor(points: np.ndarray, classify: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Predictor:
     def predict(label: np.ndarray, asked: np.ndarray) -> np.ndarray:
         known = label != UNKNOWN
-        if known.sum() < 3 or not np.ptp(label[known]):  # the held-out fold took a whole class with it
+        if known.sum() < 3 or not np.ptp(label[known]):  # too few labels, or only one class, outside the fold
             return np.zeros(asked.sum())
         return classify(points[known], label[known], points[asked])
 
@@ -120,20 +118,20 @@ def _predictor(points: np.ndarray, classify: Callable[[np.ndarray, np.ndarray, n
 def _kernel_log_odds(points: np.ndarray, label: np.ndarray, new: np.ndarray) -> np.ndarray:
     from sklearn.neighbors import NearestNeighbors
 
-    counts = [k for k in NEIGHBOURS if k <= len(points) / 2] or [1]
+    counts = [k for k in _NEIGHBOURS if k <= len(points) / 2] or [1]
     search = NearestNeighbors(n_neighbors=counts[-1] + 1, algorithm="brute").fit(points)
     distance, nearest = search.kneighbors()  # each point's neighbours but itself
     labels = label[nearest]
     k = min(counts, key=lambda k: np.mean((_kernel_share(distance, labels, k) - label) ** 2))
     distance, nearest = search.kneighbors(new)
     share, widest = (_kernel_share(distance, label[nearest], each) for each in (k, counts[-1]))
-    return logit((share + _TIE_BREAK * (widest - share)).clip(_SUREST, 1 - _SUREST))
+    return logit((share + _TIE_BREAK * (widest - share)).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
 def _kernel_share(distance: np.ndarray, label: np.ndarray, k: int) -> np.ndarray:
-    """A quadratic kernel that reaches midway between the k-th neighbour and the next."""
-    reach = distance[:, k - 1 : k + 1].mean(axis=1, keepdims=True)
-    weight = 1 - (distance[:, :k] / np.where(reach > 0, reach, 1)) ** 2 + 1e-12
+    """The share of direct targets under a quadratic kernel that ends midway between neighbours k and k + 1."""
+    bandwidth = distance[:, k - 1 : k + 1].mean(axis=1, keepdims=True)
+    weight = 1 - (distance[:, :k] / np.where(bandwidth > 0, bandwidth, 1)) ** 2 + 1e-12
     return np.einsum("gk,gk->g", weight, label[:, :k]) / weight.sum(axis=1)
 
 

@@ -11,31 +11,13 @@ from mirzoo.data.network import LEVELS, MIRNA, MRNA, PROTEIN, Network, find_netw
 from mirzoo.data.samples import sample_column
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, require_count
-from mirzoo.methods.blankets import FEWEST_LEFT, Tally
+from mirzoo.methods.blankets import FEWEST_LEFT, ResampledSearch
 from mirzoo.methods.result import method_result
 from mirzoo.parallel import Executor, parallel_map
 from mirzoo.provenance import described, record_notes
 
-SHARE = 0.8
-MOST_RESAMPLES = 1000
-
-
-def resample(
-    study: Study, count: int, rng: np.random.Generator, bootstrap: bool = False, stratify: str | None = None
-) -> np.ndarray:
-    """Rows of sample positions: 80% without replacement, or all with, within the groups of the column `stratify`."""
-    require_count("resamples", count, 1, MOST_RESAMPLES)
-    n = study.mrna.shape[1]
-    group = np.zeros(n, int)
-    if stratify is not None:
-        group = pd.factorize(sample_column(study.samples, stratify, "stratum"), use_na_sentinel=False)[0]
-    if bootstrap:
-        members = [np.flatnonzero(group == each) for each in range(group.max() + 1)]
-        return np.hstack([rng.choice(each, (count, len(each))) for each in members])
-    # Evenly spaced picks from the shuffled groups, laid end to end, round each group's share up or down.
-    size = round(SHARE * n)
-    rows = [np.lexsort((rng.random(n), rng.permutation(group.max() + 1)[group])) for _ in range(count)]
-    return np.sort([row[(np.arange(size) * n + rng.integers(n)) // size] for row in rows])
+_SHARE = 0.8
+_MOST_RESAMPLES = 1000
 
 
 @described
@@ -88,7 +70,7 @@ def mbs(
         require_count("cores", cores)
     network = find_network(study, covariates, library_size, protein_regulators, mask, targets, levels)
     n_samples, n_covariates = network.basis.shape
-    if round(SHARE * n_samples) - n_covariates < FEWEST_LEFT:
+    if round(_SHARE * n_samples) - n_covariates < FEWEST_LEFT:
         raise InputError(
             f"{n_samples} samples are too few to resample: 80% of them must leave {FEWEST_LEFT} beyond the mean and "
             "the covariates. Use fewer covariates, or the model `chu`, which needs no resampling."
@@ -101,8 +83,8 @@ def mbs(
     target = np.concatenate([network.edge_target, network.link_target])
     searched = network.features["kind"].to_numpy()[target] != MIRNA
     arcs_into = pd.RangeIndex(len(source))[searched].groupby(target[searched])
-    questions = [(feature, source[arcs]) for feature, arcs in arcs_into.items()]
-    found = pd.concat(parallel_map(Tally(network, draws, seed), questions, cores, executor))
+    tasks = [(feature, source[arcs]) for feature, arcs in arcs_into.items()]
+    found = pd.concat(parallel_map(ResampledSearch(network, draws, seed), tasks, cores, executor))
     found = found.set_axis(np.concatenate(list(arcs_into.values()))).reindex(range(len(source)))
     # A protein's search says which of its candidates it regulates, and that belongs to the opposite arc.
     opposite = found["downstream"].set_axis([target, source])
@@ -122,6 +104,24 @@ def mbsnig(
 ) -> xr.DataTree:
     """`mbs` for proteins alone: the paper's MBSNIG."""
     return mbs(study, levels=(PROTEIN,), seed=seed, cores=cores, executor=executor, **options)
+
+
+def resample(
+    study: Study, count: int, rng: np.random.Generator, bootstrap: bool = False, stratify: str | None = None
+) -> np.ndarray:
+    """Rows of sample positions: 80% without replacement, or all with, within the groups of the column `stratify`."""
+    require_count("resamples", count, 1, _MOST_RESAMPLES)
+    n = study.mrna.shape[1]
+    group = np.zeros(n, int)
+    if stratify is not None:
+        group = pd.factorize(sample_column(study.samples, stratify, "stratum"), use_na_sentinel=False)[0]
+    if bootstrap:
+        members = [np.flatnonzero(group == each) for each in range(group.max() + 1)]
+        return np.hstack([rng.choice(each, (count, len(each))) for each in members])
+    # Evenly spaced picks from the shuffled groups, laid end to end, round each group's share up or down.
+    size = round(_SHARE * n)
+    rows = [np.lexsort((rng.random(n), rng.permutation(group.max() + 1)[group])) for _ in range(count)]
+    return np.sort([row[(np.arange(size) * n + rng.integers(n)) // size] for row in rows])
 
 
 def _result(network: Network, found: pd.DataFrame, seed: int, description: str) -> xr.DataTree:

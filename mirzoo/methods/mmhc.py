@@ -42,7 +42,7 @@ def _weakest(correlation: np.ndarray, n: int, one: int, other: int, pool: np.nda
 
 
 @compiled
-def parents_and_children(correlation: np.ndarray, n: int, node: int) -> np.ndarray:
+def _parents_and_children(correlation: np.ndarray, n: int, node: int) -> np.ndarray:
     """The node's neighbours: each time add the one whose weakest association is strongest, and then prune."""
     found, association, k = np.empty(len(correlation), np.int64), np.empty(len(correlation)), 0
     work = np.empty((_MOST_CONDITIONED + 2, _MOST_CONDITIONED + 2))
@@ -89,7 +89,7 @@ def _descends(parents: np.ndarray, node: int, ancestor: int) -> bool:
 
 
 @compiled
-def climb(correlation: np.ndarray, n: int, children: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _climb(correlation: np.ndarray, n: int, children: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Child × parent: from the empty graph, add, delete or reverse the edge that most lowers BIC, until none does.
 
     `children` and `sources` list the allowed edges, each in both directions.
@@ -122,5 +122,5 @@ def mmhc(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         correlation, n = np.nan_to_num(np.corrcoef(values)), values.shape[1]
     near = np.zeros(correlation.shape, bool)
     for node in range(len(values)):
-        near[node, parents_and_children(correlation, n, node)] = True
-    return climb(correlation, n, *np.ascontiguousarray(rng.permutation(np.argwhere(near & near.T)).T))
+        near[node, _parents_and_children(correlation, n, node)] = True
+    return _climb(correlation, n, *np.ascontiguousarray(rng.permutation(np.argwhere(near & near.T)).T))

@@ -10,8 +10,8 @@ import numpy as np
 
 from mirzoo.compiling import compiled
 
-LEAST_DISPERSION, MOST_DISPERSION = 0.01, 1e4
-MOST_PARENTS = 6
+_LEAST_DISPERSION, _MOST_DISPERSION = 0.01, 1e4
+_MOST_PARENTS = 6
 _MOST_ITERATIONS = 50
 _COLLINEAR = 1e-9
 
@@ -45,7 +45,7 @@ def _weighted(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> flo
 def _least_squares(
     x: np.ndarray, chosen: np.ndarray, weights: np.ndarray, residual: np.ndarray, b: np.ndarray, inverse: np.ndarray
 ) -> None:
-    """Fill `b` and `inverse`, and turn the response in `residual` into that. A redundant regressor gets 0."""
+    """Fill `b` and `inverse`, and overwrite the response in `residual` with residuals. A redundant regressor gets 0."""
     k = len(chosen)
     for i in range(k):  # border the inverse with one regressor at a time, using `b` as working space
         square = own = _weighted(x[chosen[i]], x[chosen[i]], weights)
@@ -97,7 +97,7 @@ def _next_dispersion(counts: np.ndarray, mean: np.ndarray, theta: float) -> floa
         curvature += second - trigamma + (mean[i] / theta - share) / (mean[i] + theta)
     curvature = slope + theta * curvature
     step = -slope / curvature if curvature < 0 else math.copysign(2.0, slope)
-    return min(max(theta * math.exp(min(max(step, -2.0), 2.0)), LEAST_DISPERSION), MOST_DISPERSION)
+    return min(max(theta * math.exp(min(max(step, -2.0), 2.0)), _LEAST_DISPERSION), _MOST_DISPERSION)
 
 
 @compiled
@@ -222,7 +222,7 @@ def best_parents(x: np.ndarray, covariates: np.ndarray, nodes: np.ndarray, targe
                     if score[node, members ^ 1 << other] < score[node, members]:
                         score[node, members] = score[node, members ^ 1 << other]
                         within[node, members] = within[node, members ^ 1 << other]
-            if k <= MOST_PARENTS and not members >> node & 1 and (members & mrna > 0) == is_target:
+            if k <= _MOST_PARENTS and not members >> node & 1 and (members & mrna > 0) == is_target:
                 fit = regress(x, chosen[: n_covariates + k], response, theta)
                 theta = fit.dispersion
                 if fit.deviance + k * penalty < score[node, members]:

@@ -8,11 +8,11 @@ from pytensor.tensor import TensorVariable
 from mirzoo.data.curves import Curves
 from mirzoo.data.splines import Splines
 
-_RIDGE = 0.01
+_RIDGE = 0.01  # keeps the curves' covariance positive definite
 
 
 def scaled_curves(curves: Curves) -> tuple[TensorVariable, TensorVariable, TensorVariable]:
-    """The changes over their root mean square; the covariance of a smooth curve; a root of the changes' covariance.
+    """The changes over their root mean square, a smooth curve's prior covariance, and the changes' Cholesky factor.
 
     None of them depends on a label. This also adds the coordinate `time_pair`, for `lower_triangle`.
     """

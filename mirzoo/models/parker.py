@@ -56,21 +56,20 @@ def parker(
 
         # The data cannot tell amplitude from deviation along the mean curve, so both priors keep away from zero.
         noise = Prior("LogNormal", mu=-0.4, sigma=0.3)
-        noise = prior(
-            "noise", noise, "new deviation at a time, relative to all curves", dims="time", support="positive"
-        )
+        noise = prior("noise", noise, "a time's new deviation, in the curves' sds", dims="time", support="positive")
         carry = Prior("Normal", mu=0, sigma=0.5)
         carry = prior("carry", carry, "what a deviation adds to a later time", dims="time_pair")
         root = spread @ lower_triangle(noise, carry)
         nu = prior("nu", Prior("Gamma", alpha=2, beta=0.1), "degrees of freedom above 2", support="positive")
 
-        laws = [
+        components = [
             pm.MvStudentT.dist(nu + 2, mu=mean[c], scale=amplitude[c] ** 2 * pt.outer(mean[c], mean[c]) + root @ root.T)
             for c in (0, 1)
         ]
-        curves = pm.Mixture("curves", pt.stack([1 - direct, direct], axis=1), laws, observed=y, dims=("gene", "time"))
+        shares = pt.stack([1 - direct, direct], axis=1)
+        curves = pm.Mixture("curves", shares, components, observed=y, dims=("gene", "time"))
 
-        # Left alone, thousands of unlabelled genes would split along their own main pattern, whatever the labels say.
+        # Unlabelled genes are weighted down, or thousands of them would cluster by their own main pattern instead.
         voice = prior("voice", 100, "least number of labels that the unlabelled genes count as", support="non-negative")
         weight = pt.minimum(pt.maximum(voice, known.sum()) / pt.maximum((~known).sum(), 1), 1)
         pm.Potential("discount", pt.where(known, 0, weight - 1) * pm.logp(curves, curves), dims="gene")

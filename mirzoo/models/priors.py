@@ -1,7 +1,5 @@
 """Priors as data, and the lookup that lets a user swap any of a model's defaults."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 from collections.abc import Mapping
@@ -20,44 +18,14 @@ from pytensor.graph.traversal import ancestors
 from mirzoo.errors import InputError
 
 type Support = Literal["real", "positive", "non-negative"]
-_UNCOMPILED = Mode(linker="py", optimizer=None)
-_TRIAL_DRAWS = 200
-
 type Dims = str | tuple[str, ...] | None
 
-
-def check_support(name: str, variable: Variable, support: Support) -> None:
-    """Raise an InputError unless every value of `variable` lies in `support`."""
-    model = pm.modelcontext(None)
-    if variable.dtype not in pt.type.float_dtypes:
-        raise InputError(f"{name!r} is continuous, but its prior is a distribution of whole numbers.")
-    if variable.owner is None:
-        values = variable.get_value()
-        if not np.isfinite(values).all():
-            raise InputError(f"{name!r} must be finite, but was fixed at {values.min():g}.")
-        if (support == "positive" and (values <= 0).any()) or (support == "non-negative" and (values < 0).any()):
-            raise InputError(f"{name!r} must be {support}, but was fixed at {values.min():g}.")
-    elif support != "real" and not _lowest_value(variable, model) >= 0:
-        raise InputError(
-            f"{name!r} must be {support}, but its prior allows negative values. Use a family such as LogNormal, "
-            "Gamma, HalfNormal or TruncatedNormal(lower=0); to allow either sign, edit a copy of the model function."
-        )
-
-
-def _lowest_value(variable: Variable, model: pm.Model) -> float:
-    if variable.name and f"{variable.name}_squared" in model.named_vars:
-        variable = model[f"{variable.name}_squared"]
-    with np.errstate(all="ignore"):
-        if variable not in model.free_RVs:  # a function of other variables: only draws can tell
-            return pm.draw(variable, _TRIAL_DRAWS, random_seed=0, mode=_UNCOMPILED).min(initial=np.inf)
-        transform = model.rvs_to_transforms[variable]
-        if transform is None:
-            return -np.inf
-        # With only an upper bound, the transform runs the other way.
-        ends = [
-            transform.backward(pt.full((1,) * variable.ndim, far), *variable.owner.inputs) for far in (-700.0, 700.0)
-        ]
-        return pt.minimum(*ends).eval(mode=_UNCOMPILED).min(initial=np.inf)
+_UNCOMPILED = Mode(linker="py", optimizer=None)
+_TRIAL_DRAWS = 200
+_TAKE_LISTS = {"Interpolated", "NormalMixture", "Categorical"}
+# PyMC gives LogitNormal no transform, so a sampler would step outside 0 to 1.
+_UNTRANSFORMED = {"LogitNormal": {"default_transform": pm.distributions.transforms.logodds}}
+_FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, name), "dist")]
 
 
 class Prior:
@@ -136,8 +104,8 @@ class Priors:
         prior = self._chosen.get(name, default)
         variable = _create(name, prior, _as_tuple(dims))
         if name in self._chosen:
-            check_support(name, variable, support)
-        # On the free variable, since a deterministic loses its tag when the model is copied.
+            _check_support(name, variable, support)
+        # The description goes on the free variable, since a deterministic loses its tag when the model is copied.
         free = pm.modelcontext(None).named_vars.get(f"{name}_squared", variable)
         free.tag.prior = {"name": name, "prior": label(prior), "meaning": meaning, "chosen": name in self._chosen}
         self._declared[name] = variable
@@ -163,12 +131,6 @@ class Priors:
                     f"The prior given for {name!r} would have no effect: it is a parameter of a default prior "
                     "that was replaced too. Leave it out."
                 )
-
-
-_TAKE_LISTS = {"Interpolated", "NormalMixture", "Categorical"}
-# PyMC gives it no transform, so a sampler would step outside 0 to 1.
-_UNTRANSFORMED = {"LogitNormal": {"default_transform": pm.distributions.transforms.logodds}}
-_FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, name), "dist")]
 
 
 def _as_tuple(dims: Dims) -> tuple[str, ...]:
@@ -213,13 +175,13 @@ def _parameter(name: str, value: Any, dims: tuple[str, ...]) -> Any:
         return _aligned(_create(name, value, ()), dims)
     if isinstance(value, Variable) or value is None:
         return value
-    # A graph input, not a constant: models that differ only in such numbers share their prepared functions.
+    # Shared, not constant, so that models which differ only in such numbers reuse each other's compiled functions.
     numbers = _numbers(name, value)
     return pytensor.shared(numbers, shape=numbers.shape)
 
 
 def _aligned(variable: Variable, dims: tuple[str, ...]) -> Variable:
-    """The variable as equations over `dims` need it."""
+    """The variable, with a value for each miRNA or gene repeated for each of its edges if `dims` ask for that."""
     model = pm.modelcontext(None)
     own = tuple(model.named_vars_to_dims.get(variable.name, ()))
     if own in {("mirna",), ("gene",)} and dims == ("edge",):
@@ -228,6 +190,41 @@ def _aligned(variable: Variable, dims: tuple[str, ...]) -> Variable:
         allowed = "'mirna', 'gene' or 'edge'" if dims == ("edge",) else repr(dims) if dims else "none"
         raise InputError(f"The prior of {variable.name!r} has dims {own!r}, but the model can use only: {allowed}.")
     return variable
+
+
+def _check_support(name: str, variable: Variable, support: Support) -> None:
+    """Raise an InputError unless every value of `variable` lies in `support`."""
+    model = pm.modelcontext(None)
+    if variable.dtype not in pt.type.float_dtypes:
+        raise InputError(f"{name!r} is continuous, but its prior is a distribution of whole numbers.")
+    if variable.owner is None:
+        values = variable.get_value()
+        if not np.isfinite(values).all():
+            raise InputError(f"{name!r} must be finite, but was fixed at {values.min():g}.")
+        if (support == "positive" and (values <= 0).any()) or (support == "non-negative" and (values < 0).any()):
+            raise InputError(f"{name!r} must be {support}, but was fixed at {values.min():g}.")
+    elif support != "real" and not _lowest_value(variable, model) >= 0:
+        raise InputError(
+            f"{name!r} must be {support}, but its prior allows negative values. Use a family such as LogNormal, "
+            "Gamma, HalfNormal or TruncatedNormal(lower=0); to allow either sign, edit a copy of the model function."
+        )
+
+
+def _lowest_value(variable: Variable, model: pm.Model) -> float:
+    """The lower end of a prior's support, read from the transform that PyMC gave the variable."""
+    if variable.name and f"{variable.name}_squared" in model.named_vars:
+        variable = model[f"{variable.name}_squared"]
+    with np.errstate(all="ignore"):
+        if variable not in model.free_RVs:  # a function of other variables: only draws can tell
+            return pm.draw(variable, _TRIAL_DRAWS, random_seed=0, mode=_UNCOMPILED).min(initial=np.inf)
+        transform = model.rvs_to_transforms[variable]
+        if transform is None:
+            return -np.inf
+        # With only an upper bound, the transform runs the other way.
+        ends = [
+            transform.backward(pt.full((1,) * variable.ndim, far), *variable.owner.inputs) for far in (-700.0, 700.0)
+        ]
+        return pt.minimum(*ends).eval(mode=_UNCOMPILED).min(initial=np.inf)
 
 
 def label(value: Any) -> str:

@@ -10,8 +10,6 @@ from pytensor.tensor import TensorVariable
 
 from mirzoo.errors import InputError, examples
 
-_FEWEST_GENES = 2
-
 
 class SampleScales(NamedTuple):
     mean: TensorVariable  # of each sample, over genes
@@ -41,7 +39,7 @@ def clipped_at_zero(mirna: TensorVariable) -> TensorVariable:
     remedy = "Leave the preset out, or give values on a scale where 0 means absent."
     if not expressed.any():
         raise InputError(f"The preset sets negative miRNA values to 0, and there are no others. {remedy}")
-    if not expressed.all():  # without a count, which would differ in each control
+    if not expressed.all():  # the message has no count, or each control would repeat it with its own
         warnings.warn(
             "The preset sets negative miRNA values to 0, which leaves nothing of some miRNAs. Their pairs are not "
             f"judged, and have an `association` of 0. {remedy}",
@@ -52,7 +50,7 @@ def clipped_at_zero(mirna: TensorVariable) -> TensorVariable:
 
 def _require_spread(model: pm.Model) -> None:
     table = model["mrna_expression"].get_value(borrow=True)
-    if len(table) < _FEWEST_GENES:
+    if len(table) < 2:
         raise InputError(
             "This model compares genes within each sample, but only one gene is in a candidate pair. "
             "Ask about more genes, or use a model of each gene alone, such as `stingo`."

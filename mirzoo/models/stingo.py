@@ -67,7 +67,7 @@ def stingo(
     study = study.replace(candidates=candidates) if candidates else study
     scores = np.nan_to_num(study.pairs.scores) if preprocess == "none" else None
     times = None if time is None else sample_times(study, time)
-    honours = "contrast", "pairs"  # with only a perturbed miRNA to regress on, it calls nearly every candidate
+    honours = "contrast", "pairs"  # not "perturbed": with one miRNA to regress on, nearly every pair would be called
     with study.model(scores, honours=honours, covariates=covariates) as model, Priors(priors) as prior:
         x, y = expression(preprocess)
 
@@ -91,7 +91,7 @@ def stingo(
             z = nuisance_directions(nuisance_basis(study, covariates, factors))
             loading = Prior("Normal", mu=0, sigma=5)
             baseline = prior("loading", loading, "a covariate's effect on a gene", dims=("gene", "covariate")) @ z
-            x = project_out(x, z)  # the same model, with loadings that do not move when an edge does
+            x = project_out(x, z)  # the same model, but loadings and edges are uncorrelated, which mixes better
 
         mean = baseline + regulation(active * slope, x)
         if times:  # eq. 6

@@ -1,14 +1,12 @@
 """Simulated studies with the troubles of real ones: hidden factors, co-expressed miRNAs, modules of targets."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered, prediction_table
 
 SETTINGS = ("clean", "confounded", "clusters", "families", "modules", "dominant")
 _SHARE_IN_MODULE = 0.04
@@ -144,17 +142,9 @@ def _simulation(
     directions: dict[str, str] | None = None,
 ) -> Simulation:
     """Name the rows and columns. `predicted`, each source's scores and `effect` are gene × miRNA."""
-    genes = pd.Index([f"gene{g + 1:0{len(str(len(mrna)))}}" for g in range(len(mrna))])
-    mirnas = pd.Index([f"miR-{m + 1}" for m in range(len(mirna))])
-    samples = [f"sample{s + 1}" for s in range(mrna.shape[1])]
-    predictions = None
-    if predicted is not None:
-        g, m = np.nonzero(predicted)
-        listed = [
-            pd.DataFrame({"mirna": mirnas[m], "gene": genes[g], "source": source, "score": score[g, m]})
-            for source, score in sources.items()
-        ]
-        predictions = pd.concat(listed, ignore_index=True)
+    genes, mirnas = numbered("gene", len(mrna), padded=True), numbered("miR-", len(mirna))
+    samples = numbered("sample", mrna.shape[1])
+    predictions = None if predicted is None else prediction_table(predicted, sources, genes, mirnas)
     tables = pd.DataFrame(8 + mrna, genes, samples), pd.DataFrame(8 + mirna, mirnas, samples)
     study = Study(*tables, predictions, directions=directions or {})
     truth = study.pairs.names()

@@ -1,7 +1,5 @@
 """Simulated experiments with the troubles of real ones: indirect effects, genes that move together, unequal noise."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +10,10 @@ from mirzoo.data.changes import find_changes
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError, examples
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered, prediction_table
 
 
-class _Material(NamedTuple):
+class _Design(NamedTuple):
     noise: float  # a multiple of that in cultured cells
     dose_spread: float  # between treated samples: transfection efficiency, tumour purity
     real_odds: float  # log odds that a pair with the worst scores is real
@@ -23,10 +21,10 @@ class _Material(NamedTuple):
     indirect_size: float
 
 
-DESIGNS = {
-    "two groups": _Material(1.5, 0.15, -2.4, 0.3, 0.6),
-    "pairs": _Material(2.0, 0.3, -2.4, 0.3, 0.6),
-    "transfection": _Material(1.0, 0.15, -1.5, 0.15, 0.4),
+_DESIGNS = {
+    "two groups": _Design(1.5, 0.15, -2.4, 0.3, 0.6),
+    "pairs": _Design(2.0, 0.3, -2.4, 0.3, 0.6),
+    "transfection": _Design(1.0, 0.15, -1.5, 0.15, 0.4),
 }
 _SHIFTED, _MODULES = 6, 20
 _MIMIC = 2.0  # a mimic acts like a four-fold rise
@@ -62,17 +60,17 @@ def simulate_experiment(
     fold_changes
         Give a study of differential-expression tables in place of the samples.
     """
-    if design not in DESIGNS:
-        raise InputError(f"There is no design {design!r}. Choose one of {examples(DESIGNS)}.")
-    material, rng, shape = DESIGNS[design], np.random.default_rng(seed), (genes, mirnas)
+    if design not in _DESIGNS:
+        raise InputError(f"There is no design {design!r}. Choose one of {examples(_DESIGNS)}.")
+    settings, rng, shape = _DESIGNS[design], np.random.default_rng(seed), (genes, mirnas)
     patient, treated = np.divmod(np.arange(samples), 2)
-    dose = strength * treated * rng.normal(1, material.dose_spread, samples)
+    dose = strength * treated * rng.normal(1, settings.dose_spread, samples)
 
     abundance, length = rng.normal(7, 2, genes), rng.gamma(2, 0.5, genes)
     family = np.r_[0, 0, 2:mirnas][:mirnas]
     predicted = (rng.random(shape) < (0.12 * length * (0.5 + expit(abundance - 6)))[:, None])[:, family]
     scores = rng.random((2, *shape))[:, :, family]
-    real = rng.random(shape) < np.where(predicted, expit(material.real_odds + 2 * scores[0] + scores[1]), 0.01)
+    real = rng.random(shape) < np.where(predicted, expit(settings.real_odds + 2 * scores[0] + scores[1]), 0.01)
     real = real[:, family]  # members share their sites
     effect = real * -rng.gamma(3, 0.1, shape)
 
@@ -85,7 +83,7 @@ def simulate_experiment(
         """The genes' rows, then the miRNAs', with a column for each multiple of the genes' `own` noise."""
         factors, modules, noise, mirna_noise = (rng.normal(size=(n, len(own))) for n in (3, _MODULES, genes, mirnas))
         of_genes = np.outer(spread, own) * noise + loadings @ factors + member @ modules
-        return material.noise * np.vstack([of_genes, 0.15 * mirna_noise + mirna_loadings @ factors])
+        return settings.noise * np.vstack([of_genes, 0.15 * mirna_noise + mirna_loadings @ factors])
 
     values = variation(1 + 0.3 * treated)
     if design == "pairs":
@@ -93,26 +91,20 @@ def simulate_experiment(
     shift = rng.uniform(1, 2.5, mirnas) * (np.arange(mirnas) < _SHIFTED) * rng.choice([-1, 1], mirnas)[family]
     if design == "transfection":
         shift = _MIMIC * (np.arange(mirnas) == 0)
-    indirect = rng.normal(0, material.indirect_size, genes) * (rng.random(genes) < material.indirect_share)
+    indirect = rng.normal(0, settings.indirect_size, genes) * (rng.random(genes) < settings.indirect_share)
     indirect += member @ rng.normal(size=_MODULES) + loadings @ rng.normal(0, 0.5, 3)
     mrna, mirna = np.split(values + np.outer(np.r_[indirect, shift], dose), [genes])
     mrna += abundance[:, None] + effect @ mirna
     mirna += rng.normal(8, 2, (mirnas, 1)) + rng.normal(0, 0.15, mirna.shape)  # the error of measuring it
 
-    gene_names = pd.Index([f"gene{g + 1:0{len(str(genes))}}" for g in range(genes)])
-    mirna_names = pd.Index([f"miR-{m + 1}" for m in range(mirnas)])
+    gene_names, mirna_names = numbered("gene", genes, padded=True), numbered("miR-", mirnas)
     group = np.array(["control", "treated"])[treated]
     names = [f"{kind}{number + 1}" for kind, number in zip(group, patient, strict=True)]
     table = pd.DataFrame({"group": group, "patient": [f"P{number + 1}" for number in patient]}, names)
-    g, m = np.nonzero(predicted)
-    listed = [
-        pd.DataFrame({"mirna": mirna_names[m], "gene": gene_names[g], "source": source, "score": score[g, m]})
-        for source, score in zip(("context", "conservation"), scores, strict=True)
-    ]
     study = Study(
         pd.DataFrame(mrna, gene_names, names),
         None if design == "transfection" else pd.DataFrame(mirna, mirna_names, names),
-        pd.concat(listed, ignore_index=True),
+        prediction_table(predicted, {"context": scores[0], "conservation": scores[1]}, gene_names, mirna_names),
         table if design == "pairs" else table[["group"]],
     ).with_experiment(
         "group:treated:control",

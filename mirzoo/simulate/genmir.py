@@ -5,7 +5,7 @@ import pandas as pd
 
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered
 
 _FACTOR_SD = 0.5  # of all hidden factors together
 
@@ -50,9 +50,8 @@ def simulate_genmir(
     x += rng.normal(0, baseline_sd, (genes, 1))
     x += rng.normal(0, _FACTOR_SD / np.sqrt(factors or 1), (genes, factors)) @ rng.normal(size=(factors, samples))
 
-    gene_names = pd.Index([f"gene{i + 1}" for i in range(genes)])
-    mirna_names = pd.Index([f"miR-{i + 1}" for i in range(mirnas)])
-    sample_names = [f"tissue{i + 1}" for i in range(samples)]
+    gene_names, mirna_names = numbered("gene", genes), numbered("miR-", mirnas)
+    sample_names = numbered("tissue", samples)
     gene, mirna = np.nonzero(candidate)
     predictions = pd.DataFrame({"mirna": mirna_names[mirna], "gene": gene_names[gene]})
     study = Study(pd.DataFrame(x, gene_names, sample_names), pd.DataFrame(z, mirna_names, sample_names), predictions)

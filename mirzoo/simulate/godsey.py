@@ -5,7 +5,7 @@ import pandas as pd
 
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered
 
 ORDER = "IA>IIA>IIIA>IIIB, IA>PCL"
 _PARENT = {"IA": None, "IIA": "IA", "IIIA": "IIA", "IIIB": "IIIA", "PCL": "IA"}
@@ -69,9 +69,8 @@ def simulate_godsey(
     np.add.at(y, gene, effect[:, None] * x[mirna])
     x, y = (level + technical_sd * rng.normal(size=level.shape) for level in (x, y))
 
-    gene_names = pd.Index([f"gene{i + 1}" for i in range(genes)])
-    mirna_names = pd.Index([f"miR-{i + 1}" for i in range(mirnas)])
-    sample_names = [f"sample{i + 1}" for i in range(len(stage))]
+    gene_names, mirna_names = numbered("gene", genes), numbered("miR-", mirnas)
+    sample_names = numbered("sample", len(stage))
     names = pd.DataFrame({"mirna": mirna_names[mirna], "gene": gene_names[gene]})
     lacking = rng.integers(3, size=pairs)  # the first source, the second or neither
     predictions = pd.concat(

@@ -7,7 +7,7 @@ from mirzoo.data.curves import MOST_RISE
 from mirzoo.data.gene_labels import LEAST_FALL
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered
 
 HOURS = (4, 8, 16, 24, 32, 72, 120)
 _MOST_ROUNDS = 200
@@ -40,7 +40,7 @@ def simulate_parker(
         raise InputError("Too few such genes pass the filters. Use less noise, and hours that reach 50 or more.")
 
     control = rng.normal(8, 1.5, (len(active), 1)) + rng.normal(0, noise, change.shape)
-    genes = pd.Index([f"gene{i + 1}" for i in range(len(active))], name="gene")
+    genes = numbered("gene", len(active)).rename("gene")
     samples = pd.DataFrame({"condition": np.repeat(["treated", "control"], len(hours)), "time": np.tile(hours, 2)})
     samples.index = [f"{condition}_{time:g}h" for condition, time in samples.itertuples(index=False)]
     truth = pd.DataFrame({"active": active}, genes)

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
-from mirzoo.simulate.simulation import Simulation
+from mirzoo.simulate.simulation import Simulation, numbered
 
 _TIMES = 3
 
@@ -93,22 +93,9 @@ def _truth(slopes: np.ndarray) -> pd.DataFrame:
 
 
 def _study(x: np.ndarray, y: np.ndarray, scores: np.ndarray, table: pd.DataFrame) -> Study:
-    gene_names = pd.Index([f"gene{i + 1}" for i in range(len(y))])
-    mirna_names = pd.Index([f"miR-{i + 1}" for i in range(len(x))])
-    sample_names = [f"sample{i + 1}" for i in range(len(table))]
+    genes, mirnas, samples = numbered("gene", len(y)), numbered("miR-", len(x)), numbered("sample", len(table))
     source, gene, mirna = np.nonzero(scores.transpose(2, 0, 1))
-    predictions = pd.DataFrame(
-        {
-            "mirna": mirna_names[mirna],
-            "gene": gene_names[gene],
-            "source": [f"source{j + 1}" for j in source],
-            "score": scores[gene, mirna, source],
-        }
-    )
-    return Study(
-        pd.DataFrame(y, gene_names, sample_names),
-        pd.DataFrame(x, mirna_names, sample_names),
-        predictions,
-        table.set_axis(sample_names),
-        candidates="all",
-    )
+    predictions = pd.DataFrame({"mirna": mirnas[mirna], "gene": genes[gene]})
+    predictions = predictions.assign(source=[f"source{j + 1}" for j in source], score=scores[gene, mirna, source])
+    tables = pd.DataFrame(y, genes, samples), pd.DataFrame(x, mirnas, samples)
+    return Study(*tables, predictions, table.set_axis(samples), candidates="all")

@@ -145,6 +145,6 @@ def test_the_result_is_the_same_wherever_the_searches_run():
 
 
 def test_a_contrast_is_refused_before_any_search(monkeypatch):
-    monkeypatch.delattr("mirzoo.methods.markov_blanket.Tally")
+    monkeypatch.delattr("mirzoo.methods.markov_blanket.ResampledSearch")
     with pytest.raises(mz.InputError, match="cannot take account of a contrast"):
         mz.methods.mbs(depth_and_batch().with_experiment("batch:x:y"))

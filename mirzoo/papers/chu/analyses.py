@@ -1,12 +1,9 @@
 """The paper's application: the features that differ between conditions, and a fit's whole network."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import stats
-from scipy.stats import fisher_exact
 
 from mirzoo.data.covariates import MIN_SAMPLES_LEFT, covariate_basis
 from mirzoo.data.network import ENDS, LEVELS, MIRNA, MRNA, PROTEIN, log_library_sizes
@@ -17,7 +14,7 @@ from mirzoo.results.contents import group_of
 
 LIKELY = 0.5
 _COLUMNS = ("probability", "frequency", "downstream", "effect", "effect_low", "effect_high", "chain_difference")
-FDR, LEAST_MEAN_COUNT = 0.05, 2
+_FDR, _LEAST_MEAN_COUNT = 0.05, 2
 
 
 def has_network(fit: xr.DataTree) -> bool:
@@ -87,7 +84,7 @@ def level_overlap(fit: xr.DataTree, least: float = LIKELY) -> pd.Series:
 
 def overlap_test(mirnas: int, mrna: int, protein: int, both: int) -> pd.Series:
     """`level_overlap` from counts."""
-    test = fisher_exact([[both, mrna - both], [protein - both, mirnas - mrna - protein + both]])
+    test = stats.fisher_exact([[both, mrna - both], [protein - both, mirnas - mrna - protein + both]])
     counts = {"miRNAs": mirnas, "mRNA": mrna, "protein": protein, "both": both}
     return pd.Series(counts | {"both_by_chance": mrna * protein / mirnas, "p_value": test.pvalue})
 
@@ -122,7 +119,7 @@ def differential_expression(
         q_value, tested = np.full(len(table), np.nan), np.isfinite(p_value)
         q_value[tested] = stats.false_discovery_control(p_value[tested])
         mean = values.mean(axis=1).to_numpy()
-        selected = (q_value <= FDR) & (mean >= (LEAST_MEAN_COUNT if is_count else -np.inf))
+        selected = (q_value <= _FDR) & (mean >= (_LEAST_MEAN_COUNT if is_count else -np.inf))
         columns = {"mean": mean, "p_value": p_value, "q_value": q_value, "selected": selected}
         results.append(pd.DataFrame({"kind": kind, "name": table.index} | columns).sort_values("p_value"))
     return pd.concat(results, ignore_index=True)

@@ -1,7 +1,5 @@
 """The paper's figures of an experiment and of a fitted network, and the report's panels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,7 +22,7 @@ _FILLS = {MIRNA: "#fdebc8", MRNA: "#eeeeee", PROTEIN: "#d5efe6"}
 _MOST_ROWS = 2000  # of a heat map; more than it has pixels
 _MOST_LINES = 40  # drawn for a cluster
 _MARKERS = "os^Dv"
-_MOST_LISTED, _MOST_DRAWN = 20, 2
+_MOST_LINKS_LISTED, _MOST_GENES_DRAWN = 20, 2
 
 
 def plot_network(fit: xr.DataTree, gene: str, least: float = LIKELY) -> Figure:
@@ -74,12 +72,12 @@ def _arrow(axes: Axes, start: Text, end: Text, style: str, colour: str, width: f
 
 
 def _by_level(fit: xr.DataTree) -> tuple[pd.DataFrame, str]:
+    """Pair × level: the support of each edge, negative if it raises its target; and the name of that measure."""
     table = network(fit)
     table, support = table[table["regulator_kind"] == MIRNA], support_of(table)
     table = table.assign(signed=table[support] * np.where(table["effect"] < 0, 1, -1))
-    return table.pivot(index=["regulator", "target"], columns="target_kind", values="signed").reindex(
-        columns=LEVELS
-    ).dropna(), support
+    table = table.pivot(index=["regulator", "target"], columns="target_kind", values="signed")
+    return table.reindex(columns=LEVELS).dropna(), support
 
 
 def plot_levels(fit: xr.DataTree) -> Figure:
@@ -225,7 +223,7 @@ def panels(fit: xr.DataTree) -> list[Panel]:
         )
         found.append(Panel("On the mRNA or on translation?", caption, plot_levels(fit)))
     best = from_mirnas[from_mirnas["effect"] < 0].groupby("target")[support_of(likely)].sum()
-    for gene in best.nlargest(_MOST_DRAWN).index:
+    for gene in best.nlargest(_MOST_GENES_DRAWN).index:
         caption = (
             f"Regulators with {sure}; thicker lines are surer. The gene is among those with the most repressing "
             "miRNAs. An edge is an association given the others, which expression data cannot show to be direct."
@@ -236,5 +234,6 @@ def panels(fit: xr.DataTree) -> list[Panel]:
             f"The surest of the {len(links):,} edges from proteins with {sure}. They are there so that a protein's "
             "effects are not credited to a miRNA. The controls do not test them, and their direction is often in doubt."
         )
-        found.append(Panel("Proteins as regulators", caption, links.drop(columns="regulator_kind").head(_MOST_LISTED)))
+        listed = links.drop(columns="regulator_kind").head(_MOST_LINKS_LISTED)
+        found.append(Panel("Proteins as regulators", caption, listed))
     return found

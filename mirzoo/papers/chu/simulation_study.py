@@ -1,7 +1,5 @@
 """The paper's simulation study: how well its own and other methods rank a target's true regulators."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Mapping
 from itertools import combinations
@@ -23,8 +21,8 @@ from mirzoo.methods.mmhc import mmhc
 from mirzoo.papers.chu.analyses import network, support_of
 from mirzoo.plots.style import new_figure, nth_colour, plain, tidy
 
-MOST_FEATURES = 1000
-MOST_FALSE_POSITIVES = 0.05
+_MOST_FEATURES = 1000
+_MOST_FALSE_POSITIVES = 0.05
 
 type Results = Mapping[str, xr.DataTree | pd.DataFrame]  # by method: fits, or tables like `network`'s
 
@@ -36,9 +34,9 @@ def baselines(study: Study, targets: Iterable[str], *, resamples: int = 25, seed
     """
     network = find_network(study)
     nodes = network.features
-    if len(nodes) > MOST_FEATURES:
+    if len(nodes) > _MOST_FEATURES:
         raise InputError(
-            f"The baselines take up to {MOST_FEATURES:,} features, not {len(nodes):,}. Use `study.subset`."
+            f"The baselines take up to {_MOST_FEATURES:,} features, not {len(nodes):,}. Use `study.subset`."
         )
     kind, name = nodes["kind"].to_numpy(), nodes["name"].to_numpy()
     targets = check_known(targets, pd.Index(name[kind == PROTEIN]), "genes with a protein")
@@ -50,11 +48,8 @@ def baselines(study: Study, targets: Iterable[str], *, resamples: int = 25, seed
     found: dict[str, list[pd.DataFrame]] = {"MMHC": [], "Lasso": [], "Lasso, no protein": []}
     for gene in targets:
         own = {level: np.flatnonzero((name == gene) & (kind == level)).item() for level in LEVELS}
-        regulators, mirnas = (
-            np.flatnonzero((kind == MIRNA) | (kind == PROTEIN) & (name != gene)),
-            np.flatnonzero(kind == MIRNA),
-        )
-        without_protein = _lasso_frequency(whole, parts, own[MRNA], mirnas)
+        regulators = np.flatnonzero((kind == MIRNA) | (kind == PROTEIN) & (name != gene))
+        without_protein = _lasso_frequency(whole, parts, own[MRNA], np.flatnonzero(kind == MIRNA))
         for level, other in (LEVELS, LEVELS[::-1]):
             lasso = _lasso_frequency(whole, parts, own[level], np.append(regulators, own[other]))
             for method, frequency in zip(found, (in_graph[own[level]], lasso, without_protein), strict=True):
@@ -102,7 +97,7 @@ def recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str]) -> p
     rows = [
         (
             *key,
-            roc_auc_score(edges["active"], edges["support"], max_fpr=MOST_FALSE_POSITIVES),
+            roc_auc_score(edges["active"], edges["support"], max_fpr=_MOST_FALSE_POSITIVES),
             average_precision_score(edges["active"], edges["support"]),
         )
         for key, edges in _ranked(results, truth, targets).groupby(["target_kind", "method", "target"], sort=False)
@@ -138,6 +133,8 @@ def plot_recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str])
             right.plot(*roc_curve(edges["active"], edges["support"])[:2], **line)
         shared = {"title": f"Regulators of {level}s", "ylim": (0, 1.02)}
         tidy(left, xlabel="recall", ylabel="precision", xlim=(0, 1), **shared)
-        tidy(right, xlabel="false positive rate", ylabel="true positive rate", xlim=(0, MOST_FALSE_POSITIVES), **shared)
+        tidy(
+            right, xlabel="false positive rate", ylabel="true positive rate", xlim=(0, _MOST_FALSE_POSITIVES), **shared
+        )
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     return figure

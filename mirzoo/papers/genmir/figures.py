@@ -24,10 +24,10 @@ type Mirnas = str | Sequence[str] | Mapping[str, str]
 _LEVEL = 0.05
 _MOST_PANELS, _MOST_NAMED_SAMPLES = 12, 30
 _MOST_SHUFFLES, _FEWEST_SHUFFLES = 100, 3
-_BUDGET = 50_000_000  # shuffles × pairs × samples: about a second
+_MOST_WORK = 50_000_000  # shuffles × pairs × samples: about a second
 
 
-class _Data:
+class _Tables:
     """The two tables and the candidate pairs. A fit has only the genes that are in a pair."""
 
     def __init__(self, source: Study | xr.DataTree) -> None:
@@ -73,15 +73,15 @@ def shift_test(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, cen
     center
         Take each gene relative to its mean. Otherwise genes that are low in every sample count too, as in the paper.
     """
-    table = pd.DataFrame([row for row, _, _ in _Data(source).shifts(mirnas, center)])
+    table = pd.DataFrame([row for row, _, _ in _Tables(source).shifts(mirnas, center)])
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
 def plot_shift(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, center: bool = True) -> Figure:
     """Fig. 2: the distributions that `shift_test` compares, by default for its two best miRNAs."""
     mirnas = list(shift_test(source, center=center)["mirna"][:2]) if mirnas is None else mirnas
-    shifts = list(_Data(source).shifts(mirnas, center))
-    figure = _panels(len(shifts), 3.2)
+    shifts = list(_Tables(source).shifts(mirnas, center))
+    figure = _figure_with_panels(len(shifts), 3.2)
     for axes, (row, values, own) in zip(figure.axes, shifts, strict=True):
         cumulative(axes, values[own].to_numpy(), color=BLUE, label=f"{own.sum():,} candidates")
         cumulative(axes, values[~own].to_numpy(), color=GREY, linestyle="--", label=f"{(~own).sum():,} other genes")
@@ -102,28 +102,19 @@ def plot_rank_profiles(source: Study | xr.DataTree, pairs: pd.DataFrame | Sequen
 
     Repression makes the two alike. More than 30 samples are put in the miRNA's order, and not named.
     """
-    data = _Data(source)
+    data = _Tables(source)
     chosen = pd.DataFrame(pairs, columns=["mirna", "gene"])
     check_known(chosen["mirna"], data.mirna.index, "miRNAs")
     check_known(chosen["gene"], data.mrna.index, "genes")
     named = data.mrna.shape[1] <= _MOST_NAMED_SAMPLES
-    figure, places = _panels(len(chosen), 3.6), np.arange(data.mrna.shape[1])
+    figure, places = _figure_with_panels(len(chosen), 3.6), np.arange(data.mrna.shape[1])
     for axes, (mirna, gene) in zip(figure.axes, chosen.to_numpy(), strict=True):
         target, regulator = data.mrna.loc[gene].rank(), data.mirna.loc[mirna].rank(ascending=False)
         order = places if named else np.argsort(regulator.to_numpy(), kind="stable")
-        axes.plot(
-            places, target.iloc[order], "*-" if named else ".", color=BLUE, linewidth=1, label=name_label(gene, 20)
-        )
+        gene_style, mirna_style = ("*-", "o--") if named else (".", "-")
+        axes.plot(places, target.iloc[order], gene_style, color=BLUE, linewidth=1, label=name_label(gene, 20))
         label = f"{name_label(mirna, 20)}, reversed"
-        axes.plot(
-            places,
-            regulator.iloc[order],
-            "o--" if named else "-",
-            color=RED,
-            fillstyle="none",
-            linewidth=1,
-            label=label,
-        )
+        axes.plot(places, regulator.iloc[order], mirna_style, color=RED, fillstyle="none", linewidth=1, label=label)
         axes.legend(frameon=False, fontsize=9, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         if named:
@@ -132,7 +123,7 @@ def plot_rank_profiles(source: Study | xr.DataTree, pairs: pd.DataFrame | Sequen
     return figure
 
 
-def _panels(count: int, height: float) -> Figure:
+def _figure_with_panels(count: int, height: float) -> Figure:
     if not 1 <= count <= _MOST_PANELS:
         raise InputError(f"A figure has from 1 to {_MOST_PANELS} panels, not {count:,}. Choose that many.")
     columns, rows = min(count, 2), -(-count // 2)
@@ -147,28 +138,22 @@ def panels(fit: xr.DataTree) -> list[Panel]:
     if not {"active", "effect", "scaling", "background"} <= {*group_of(fit, "complete"), *group_of(fit)}:
         return []
     found, pairs = [], edges(fit)
-    shuffles = min(_BUDGET // (fit["edges"].sizes["edge"] * fit["constant_data"].sizes["sample"]), _MOST_SHUFFLES)
+    shuffles = min(_MOST_WORK // (fit["edges"].sizes["edge"] * fit["constant_data"].sizes["sample"]), _MOST_SHUFFLES)
     if "regressors" in fit.children and shuffles >= _FEWEST_SHUFFLES:
         caption = (
             f"The genes' names were permuted {shuffles} times, and real and permuted genes scored alike with the fit's "
             "shared parameters. The further the blue curves lie from the other lines, the more the predicted pairs "
             "stand out from arbitrary ones. This is one test alone: calls go by the table's q-values."
         )
-        found.append(
-            Panel("Real against permuted genes", caption, plot_permutation_test(permutation_test(fit, shuffles)))
-        )
+        figure = plot_permutation_test(permutation_test(fit, shuffles))
+        found.append(Panel("Real against permuted genes", caption, figure))
     caption = (
         "The best-ranked miRNAs, each in the sample where it is highest. A blue curve to the left means that its "
         "candidates are lower there than other miRNAs' candidates. The p-values take genes as independent, and the "
         "miRNAs were chosen for their effect, so they are too small."
     )
-    found.append(
-        Panel(
-            "Candidates where their miRNA is highest",
-            caption,
-            plot_shift(fit, list(mirna_table(fit, pairs)["mirna"][:2])),
-        )
-    )
+    best = list(mirna_table(fit, pairs)["mirna"][:2])
+    found.append(Panel("Candidates where their miRNA is highest", caption, plot_shift(fit, best)))
     caption = (
         "The best-ranked pairs. The gene's rank is highest where it is most expressed, and the miRNA's where it is "
         "least, so repression makes the two alike."

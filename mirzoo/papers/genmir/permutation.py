@@ -86,13 +86,13 @@ def permutation_test(fit: xr.DataTree, shuffles: int = 100, *, seed: int | None 
         )
     data, (n_mirnas, n_samples) = fit["constant_data"], fit["regressors"]["value"].shape
     effect, scaling = _moments(fit, "effect", n_mirnas), _moments(fit, "scaling", n_samples)
-    left = fit["observed_data"]["mrna"].to_numpy() - _moments(fit, "background", n_samples)[0]
+    residual = fit["observed_data"]["mrna"].to_numpy() - _moments(fit, "background", n_samples)[0]
     directions = removed_directions(fit)
     has_baselines = posterior_mean(fit, "baseline") is not None
-    left = adjusted(left, directions) + (0 if has_baselines else left.mean(axis=1, keepdims=True))
+    residual = adjusted(residual, directions) + (0 if has_baselines else residual.mean(axis=1, keepdims=True))
 
     terms = mean_field_terms(
-        left, fit["regressors"]["value"].to_numpy(), *scaling, _moments(fit, "noise", n_samples)[1]
+        residual, fit["regressors"]["value"].to_numpy(), *scaling, _moments(fit, "noise", n_samples)[1]
     )
     edges = Edges.of(data["edge_gene"].to_numpy(), data["edge_mirna"].to_numpy())
     frozen = Frozen(edges, *terms, _prior_log_odds(fit), *effect)
@@ -123,7 +123,7 @@ def refitted_permutation_test(
 
     def permuted(own: np.random.Generator) -> Study:
         order = np.arange(len(study.mrna))
-        order[rows] = deepcopy(own).permutation(rows)  # a worker may have to repeat it
+        order[rows] = deepcopy(own).permutation(rows)  # a copy, so that a retried job gives the same permutation
         return study.replace(mrna=study.mrna.iloc[order].set_axis(study.mrna.index))
 
     changes = [partial(permuted, each) for each in rng.spawn(shuffles)]

@@ -119,10 +119,8 @@ def fake_targets(
         raise InputError(f"Each share must make some but not all of the {n_pairs:,} pairs fake, unlike {shares!r}.")
     moves = [_moves(study, round(share * n_pairs), rng) for share in shares]
     changes = [partial(_with_moves, study, moved) for moved in moves]
-    rows = []
-    for moved, score in zip(
-        moves, rescore(study, changes, model, engine, options, rng, progress, cores, executor), strict=True
-    ):
+    scores, rows = rescore(study, changes, model, engine, options, rng, progress, cores, executor), []
+    for moved, score in zip(moves, scores, strict=True):
         is_fake = score.index.isin(pd.MultiIndex.from_frame(moved[["mirna", "fake"]]))
         test = mannwhitneyu(score[~is_fake], score[is_fake], alternative="greater")
         rows.append((len(moved), test.statistic / (is_fake.sum() * (~is_fake).sum()), test.pvalue))

@@ -1,12 +1,11 @@
 """How well curves tell the classes apart: repeated cross-validation, and each time on its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pymc as pm
+import xarray as xr
 from scipy.stats import binomtest
 
 from mirzoo.analysis.gene_controls import model_predictor
@@ -16,10 +15,6 @@ from mirzoo.errors import InputError, examples
 from mirzoo.inference.labelled import LabelledGraph
 from mirzoo.methods.discriminants import lda_predictor, npfda_predictor
 from mirzoo.results.measures import auc
-
-if TYPE_CHECKING:
-    import pymc as pm
-    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False, repr=False)

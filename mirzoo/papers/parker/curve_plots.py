@@ -1,11 +1,10 @@
 """The curves of each class: the paper's Figures 2 to 6."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -17,17 +16,9 @@ from mirzoo.io.names.spelling import as_list
 from mirzoo.methods.functional import functional_pca
 from mirzoo.plots.style import BLUE, GREY, LIGHT_GREY, RED, name_label, new_figure, plain, tidy
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 CLASS_COLOURS = {1: RED, 0: BLUE}
 CHANGE = "log₂ fold change"
 _MOST_LINES, _MOST_TICKS = 120, 9
-
-
-def _class_name(curves: Curves, label: int) -> str:
-    names = ("Not direct", "Direct") if curves.about["labels_from"] == "given" else ("Late or no fall", "Earliest fall")
-    return names[label]
 
 
 def plot_profiles(source: Curves | xr.DataTree) -> Figure:
@@ -78,15 +69,10 @@ def plot_phase_plane(source: Curves | xr.DataTree, genes: Sequence[str] | None =
         curve, label = smooth(change.loc[gene], curves.positions), curves.label[change.index.get_loc(gene)]
         grid, colour = curve.splines.grid(), CLASS_COLOURS.get(label, GREY)
         axes.axhline(0, color=LIGHT_GREY, linewidth=0.8)
-        axes.plot(
-            curve(grid),
-            curve(grid, 1),
-            color=colour,
-            marker="o",
-            markersize=3,
-            markevery=np.isin(grid, curves.positions),
-        )
-        for time, *place in list(zip(change.columns, curve(), curve(derivative=1), strict=True))[_shown(curves)]:
+        measured = np.isin(grid, curves.positions)
+        axes.plot(curve(grid), curve(grid, 1), color=colour, marker="o", markersize=3, markevery=measured)
+        points = list(zip(change.columns, curve(), curve(derivative=1), strict=True))
+        for time, *place in points[_labelled_times(curves)]:
             axes.annotate(f"{time:g}", place, xytext=(3, 3), textcoords="offset points", fontsize=8)
         title = (f"{_class_name(curves, label)}\n" if label >= 0 else "") + name_label(gene)
         axes.margins(0.12)
@@ -104,12 +90,17 @@ def draw_lines(axes: Axes, positions: np.ndarray, values: np.ndarray, colour: st
 
 def time_axis(axes: Axes, curves: Curves, **labels: Any) -> None:
     """Mark the real times at their positions, and label only a grid's outer axes."""
-    shown, unit = _shown(curves), curves.about["unit"]
+    shown, unit = _labelled_times(curves), curves.about["unit"]
     axes.set_xticks(curves.positions[shown], [f"{time:g}" for time in curves.change.columns[shown]])
     axes.tick_params(labelsize=8)
     tidy(axes, xlabel=plain(f"time ({unit})" if unit else "time"), **labels)
     axes.label_outer()
 
 
-def _shown(curves: Curves) -> slice:
+def _labelled_times(curves: Curves) -> slice:
     return slice(None, None, -(-len(curves.positions) // _MOST_TICKS))
+
+
+def _class_name(curves: Curves, label: int) -> str:
+    names = ("Not direct", "Direct") if curves.about["labels_from"] == "given" else ("Late or no fall", "Earliest fall")
+    return names[label]

@@ -1,27 +1,27 @@
 """How the probabilities sort the genes (the paper's Figures 7 to 9), and the report's panels."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 
 from mirzoo.data.curves import Curves
 from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.errors import InputError, examples
 from mirzoo.methods.discriminants import lda_predictor, out_of_fold
-from mirzoo.papers.parker import curve_plots
 from mirzoo.papers.parker.classification import CrossValidation, require_labels, single_times
-from mirzoo.papers.parker.curve_plots import CHANGE, CLASS_COLOURS, draw_lines, time_axis
+from mirzoo.papers.parker.curve_plots import (
+    CHANGE,
+    CLASS_COLOURS,
+    draw_lines,
+    plot_harmonics,
+    plot_phase_plane,
+    plot_profiles,
+    time_axis,
+)
 from mirzoo.plots.style import BLUE, COLOURS, GREY, LIGHT_GREY, RED, Panel, name_label, new_figure, nth_colour, tidy
 from mirzoo.results.classification import LIKELY, was_shuffled
 from mirzoo.results.measures import auc
-
-if TYPE_CHECKING:
-    import xarray as xr
-
 
 _FALSE_RATES = np.linspace(0, 1, 201)
 _PROBABILITY = "probability of being direct"
@@ -84,9 +84,9 @@ def plot_confident_curves(fit: xr.DataTree, genes: pd.Index | list[str] | None =
     sides = [(f"Above {LIKELY}", "Highest", probability), (f"Below {1 - LIKELY:.1f}", "Lowest", 1 - probability)]
     figure = new_figure(5.5, 2.8)
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
-    for (title, otherwise, sureness), colour, axes in zip(sides, CLASS_COLOURS.values(), panels, strict=True):
-        if (chosen := sureness[sureness > LIKELY]).empty:
-            title, chosen = otherwise, sureness.nlargest(20)
+    for (title, otherwise, confidence), colour, axes in zip(sides, CLASS_COLOURS.values(), panels, strict=True):
+        if (chosen := confidence[confidence > LIKELY]).empty:
+            title, chosen = otherwise, confidence.nlargest(20)
         draw_lines(axes, curves.positions, curves.change.loc[chosen.index].to_numpy(), colour)
         time_axis(axes, curves, title=f"{title}: {len(chosen):,} genes", ylabel=CHANGE)
     return figure
@@ -99,11 +99,11 @@ def plot_reliability(fit: xr.DataTree) -> Figure:
     bins = table.groupby((5 * table["probability"]).astype(int).clip(upper=4))
     probability, direct, count = bins["probability"].mean(), bins["direct"].mean(), bins.size()
     middle = (direct * count + 2) / (count + 4)  # Agresti and Coull's interval
-    reach = 1.96 * np.sqrt(middle * (1 - middle) / (count + 4))
+    half_width = 1.96 * np.sqrt(middle * (1 - middle) / (count + 4))
     figure = new_figure(5.5, 3)
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=LIGHT_GREY, linewidth=0.8)
-    axes.vlines(probability, (middle - reach).clip(0), (middle + reach).clip(upper=1), color=BLUE)
+    axes.vlines(probability, (middle - half_width).clip(0), (middle + half_width).clip(upper=1), color=BLUE)
     axes.plot(probability, direct, "o", color=BLUE)
     tidy(axes, xlabel=_PROBABILITY, ylabel="share labelled direct")
     return figure
@@ -144,25 +144,25 @@ def panels(fit: xr.DataTree) -> list[Panel]:
             ),
         ]
     if was_shuffled(fit):
-        caption = "The analysis again, with the labels dealt out at random. The real ones should lie well to the right."
+        caption = "The analysis again, with the labels permuted at random. The real ones should lie well to the right."
         checks.append(Panel("Shuffled labels", caption, plot_shuffles(fit)))
     return [
         Panel(
             "Curves of the two classes",
             "Grey lines are single genes, and the thick line is the class's mean. Direct targets should fall sooner.",
-            curve_plots.plot_profiles(fit),
+            plot_profiles(fit),
         ),
         Panel(
             "How curves vary within a class",
             "The first two functional principal components, with their shares of the variance. The first is usually "
             "the size of the change, and the second its timing.",
-            curve_plots.plot_harmonics(fit),
+            plot_harmonics(fit),
         ),
         Panel(
             "Phase plane",
             "Slope against value for a typical gene of each class, with the times marked. A cusp or a small loop "
             "shows a response in two phases.",
-            curve_plots.plot_phase_plane(fit),
+            plot_phase_plane(fit),
         ),
         Panel(
             "The surest genes",

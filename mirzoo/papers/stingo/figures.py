@@ -38,7 +38,7 @@ from mirzoo.results.calls import best
 from mirzoo.results.contents import draws
 
 type Fits = xr.DataTree | Mapping[str, xr.DataTree]
-_ABREAST = 3
+_PANELS_A_ROW = 3
 _MOST_TIME_LABELS = 4
 _CUTOFFS = (0.9, 0.8, 0.5, 0.2, EFFECT_CUTOFF)
 
@@ -155,8 +155,8 @@ def _legend(figure: Figure, fits: Fits) -> None:
 
 
 def _grid(count: int, row_height: float) -> tuple[Figure, list[Axes]]:
-    figure = new_figure(5.6, 0.6 + row_height * -(-count // _ABREAST))
-    return figure, panel_grid(figure, count, _ABREAST)
+    figure = new_figure(5.6, 0.6 + row_height * -(-count // _PANELS_A_ROW))
+    return figure, panel_grid(figure, count, _PANELS_A_ROW)
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:

@@ -29,7 +29,7 @@ def fit_conditions(study: Study, column: str, model: ModelFunction = stingo, **o
             f"Separate fits need two or more conditions of at least {MIN_SAMPLES + 1} samples each, but {column!r} "
             f"has {sizes}. Choose another column, or leave out the small conditions."
         )
-    return {label: _finished(study.subset(samples=names), model, options) for label, names in samples.items()}
+    return {label: _analyze_or_raise(study.subset(samples=names), model, options) for label, names in samples.items()}
 
 
 def differing_edges(fits: Mapping[str, xr.DataTree], cutoff: float = CUTOFF) -> pd.DataFrame:
@@ -72,7 +72,7 @@ def source_overlap(
     seeds = np.random.default_rng(options.pop("seed", 0)).integers(2**31, size=len(sources) + 2).tolist()
 
     def scores(data: Study) -> pd.Series:
-        fit = _finished(data, model, options | {"controls": False, "seed": seeds.pop()})
+        fit = _analyze_or_raise(data, model, options | {"controls": False, "seed": seeds.pop()})
         return pd.Series(fit["edges"]["score"].to_numpy())
 
     together = scores(study)
@@ -82,7 +82,7 @@ def source_overlap(
     return pd.DataFrame(shares, pd.Index(rankings, name="source"))
 
 
-def _finished(study: Study, model: ModelFunction, options: Mapping[str, Any]) -> xr.DataTree:
+def _analyze_or_raise(study: Study, model: ModelFunction, options: Mapping[str, Any]) -> xr.DataTree:
     fit = analyze(study, model, **options)
     if fit.attrs.get("stopped") == "interrupted":  # Ctrl-C is meant for the whole series
         raise KeyboardInterrupt

@@ -58,6 +58,7 @@ def regression_in(fit: xr.DataTree) -> Regression | None:
 
 
 def _preparations(table: np.ndarray) -> list[np.ndarray]:
+    """The table under each choice of the model's `preprocess`."""
     return [centred(table), standardized(table), table]
 
 
