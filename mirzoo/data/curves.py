@@ -37,7 +37,7 @@ FEWEST_GENES = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves:
-    """Made by `time_curves`, or by `Curves.of(fit)`.
+    """Each gene's fold changes over time and its label, from `time_curves` or `Curves.of(fit)`.
 
     Attributes
     ----------
@@ -122,7 +122,7 @@ def time_curves(
     spacing: str = "equal",
     preset: str | None = None,
 ) -> Curves:
-    """Each gene's log fold change at each time, with its label. Print the result to see what was assumed.
+    """Work out each gene's log fold change at each time, and its label.
 
     Parameters
     ----------
@@ -142,6 +142,11 @@ def time_curves(
         fast, or takes their `"real"` distances.
     preset
         `"paper"` keeps only the genes that pass the filters of Parker and Wen: see `filter_genes`.
+
+    Returns
+    -------
+    Curves
+        Print it to see what was assumed.
     """
     if spacing not in ("equal", "real"):
         raise InputError(f"`spacing` is {spacing!r}. Choose 'equal' or 'real'.")
@@ -171,7 +176,7 @@ def filter_genes(
     control: str | None = None,
     replicates: Iterable[str] = (),
 ) -> Study:
-    """The study with only the genes that are expressed and repressed. Its notes count what each filter left out.
+    """Keep only the genes that are expressed and repressed, as Parker and Wen did.
 
     Parameters
     ----------
@@ -183,6 +188,11 @@ def filter_genes(
         Keep the genes whose log2 fold change goes below `-fall` at some time, and never above `rise`. None keeps all.
     time, control, replicates
         As in `time_curves`.
+
+    Returns
+    -------
+    Study
+        Its notes count what each filter left out.
     """
     series, notes = _time_course(study, time, control, replicates), []
     change = series.treated - series.control

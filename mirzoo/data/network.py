@@ -60,7 +60,7 @@ class Network:
 
     @property
     def base_log_odds(self) -> float:
-        """The prior log odds of an edge at which a feature has four regulators on average."""
+        """The prior log odds of an edge at which four of all units would regulate a feature, on average."""
         share = min(0.5, 4 / self.n_units)
         return float(np.log(share / (1 - share)))
 

@@ -61,10 +61,20 @@ class Smoothed:
 def smooth(
     values: np.ndarray, positions: np.ndarray | None = None, penalty: float | str = ROUGHNESS_PENALTY
 ) -> Smoothed:
-    """Smooth each row of curve × time `values`, by default at equally spaced positions.
+    """Fit a cubic smoothing spline to each row of curve × time `values`.
 
-    `penalty` weighs the integrated squared second derivative; `"gcv"` takes the one that minimises generalised
-    cross-validation, pooled over the curves.
+    Parameters
+    ----------
+    positions
+        Where the times lie. By default they are equally spaced.
+    penalty
+        The weight of the integrated squared second derivative. `"gcv"` takes the one that minimises generalised
+        cross-validation, pooled over the curves.
+
+    Returns
+    -------
+    Smoothed
+        Call it for the curves' values, or with `derivative=1` for their slopes.
     """
     values = np.asarray(values, float)
     splines = Splines(np.arange(values.shape[-1]) if positions is None else positions)

@@ -1,4 +1,4 @@
-"""Chu et al.'s searches for one target's Markov blanket: search_on one resample, and counted over all.
+"""Chu et al.'s searches for one target's Markov blanket: on one resample, and counted over all.
 
 The paper outlines them; the subroutines were in its supplement, so their details here are a reconstruction.
 """
@@ -22,7 +22,7 @@ _COLUMNS = ("frequency", "score", "downstream", "effect", "effect_low", "effect_
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The searches search_on one resample. They take and return row numbers of `x`: covariates, target, other features."""
+    """The searches on one resample. They take and return row numbers of `x`: covariates, target, other features."""
 
     x: np.ndarray
     n_covariates: int
@@ -51,7 +51,7 @@ class Search:
         return self.select(mrna, np.concatenate([near, spouses]), _MOST_ORIENTED)
 
     def orient(self, mrna: np.ndarray, blanket: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """POMB-NG: the protein's parents and its descendants, in the best graph search_on its blanket."""
+        """POMB-NG: the protein's parents and its descendants, in the best graph on its blanket."""
         blanket = self.rng.permutation(blanket)  # equivalent graphs tie
         nodes = np.concatenate([blanket, mrna, [self.n_covariates]])
         parents = best_parents(self.x, np.arange(self.n_covariates), nodes, self.response)
@@ -63,7 +63,7 @@ class Search:
 
 
 class ResampledSearch:
-    """Searches one target search_on every resample, each a row of `draws`. It keeps only arrays, as it is sent to workers."""
+    """Searches one target on every resample, each a row of `draws`. It keeps only arrays, as it is sent to workers."""
 
     def __init__(self, network: Network, draws: np.ndarray, seed: int) -> None:
         self._values, self._measured, self._basis = centred(network.values), network.measured, network.basis

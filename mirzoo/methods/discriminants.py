@@ -45,6 +45,11 @@ def npfda(
     penalty
         How strongly the curves are smoothed. `"gcv"` chooses it by generalised cross-validation.
 
+    Returns
+    -------
+    xarray.DataTree
+        A fit without a posterior. `mirzoo.genes` gives each gene's probability, learnt without its own label.
+
     References
     ----------
     Parker BJ, Wen J (2009). Predicting microRNA targets in time-series microarray experiments via functional data
@@ -59,6 +64,11 @@ def lda(study: Study, *, labels: Labels | None = None, register: bool = True, **
     """A gene's probability of being a direct target comes from linear discriminant analysis of its fold changes.
 
     The options are those of `npfda`.
+
+    Returns
+    -------
+    xarray.DataTree
+        A fit without a posterior. `mirzoo.genes` gives each gene's probability, learnt without its own label.
 
     References
     ----------

@@ -31,14 +31,27 @@ class Components(NamedTuple):
 
 
 def register(values: np.ndarray) -> Registered:
-    """Scale each row to a mean of -1, so that only its shape is left. None is divided by less than 0.1."""
+    """Scale each row of curve × time `values` to a mean of -1, so that only its shape is left.
+
+    Returns
+    -------
+    Registered
+        The scaled `values`, and `at_floor`, which marks the curves that were divided by 0.1 because they fall by less.
+    """
     values = np.asarray(values, float)
     fall = -values.mean(axis=1)
     return Registered(values / np.maximum(fall, LEAST_MEAN_FALL)[:, None], fall < LEAST_MEAN_FALL)
 
 
 def functional_pca(curves: Smoothed) -> Components:
-    """The harmonics are orthonormal as functions, each with its largest swing upward."""
+    """Find the functional principal components of curves from `smooth`.
+
+    Returns
+    -------
+    Components
+        The `mean` curve, the `harmonics`, their `variances` and `shares`, and each curve's `scores`. The harmonics are
+        orthonormal as functions, each with its largest swing upward.
+    """
     splines, mean = curves.splines, curves.coefficients.mean(axis=0)
     root = np.linalg.cholesky(splines.gram())
     rotated = (curves.coefficients - mean) @ root

@@ -39,9 +39,6 @@ def mbs(
 ) -> xr.DataTree:
     """Each mRNA's and protein's regulators are sought in its Markov blanket (MBSmRN and MBSNIG), on many resamples.
 
-    An edge's `frequency` is the share of resamples that select it. Its `score` is the share that select it as
-    repression, less the share that select it as activation.
-
     Parameters
     ----------
     covariates, library_size, protein_regulators, mask
@@ -58,6 +55,12 @@ def mbs(
         Resample within the groups of this column of the sample table.
     cores, executor
         Where the searches run, as for `fit`. The result is the same.
+
+    Returns
+    -------
+    xarray.DataTree
+        A fit without a posterior. An edge's `frequency` is the share of resamples that select it. Its `score` is the
+        share that select it as repression, less the share that select it as activation.
 
     References
     ----------
@@ -95,14 +98,24 @@ def mbs(
 def mbsmrn(
     study: Study, *, seed: int | None = 0, cores: int | None = None, executor: Executor | None = None, **options: Any
 ) -> xr.DataTree:
-    """`mbs` for mRNAs alone: the paper's MBSmRN."""
+    """Seek the regulators of mRNAs alone (the paper's MBSmRN), with the options of `mbs`.
+
+    Returns
+    -------
+    xarray.DataTree
+    """
     return mbs(study, levels=(MRNA,), seed=seed, cores=cores, executor=executor, **options)
 
 
 def mbsnig(
     study: Study, *, seed: int | None = 0, cores: int | None = None, executor: Executor | None = None, **options: Any
 ) -> xr.DataTree:
-    """`mbs` for proteins alone: the paper's MBSNIG."""
+    """Seek the regulators of proteins alone (the paper's MBSNIG), with the options of `mbs`.
+
+    Returns
+    -------
+    xarray.DataTree
+    """
     return mbs(study, levels=(PROTEIN,), seed=seed, cores=cores, executor=executor, **options)
 
 

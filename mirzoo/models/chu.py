@@ -42,9 +42,14 @@ def chu(
     library_size
         A column of the sample table that protein counts are divided by.
     protein_regulators
-        The proteins that may regulate others, such as transcription factors. By default all may.
+        The proteins that may regulate others, such as transcription factors. By default all may, and with an empty list
+        none.
     mask
-        Regulators × genes, in which False rules an edge out.
+        Regulators × genes, in which False rules an edge out. What it does not name is allowed.
+
+    Returns
+    -------
+    pymc.Model
 
     References
     ----------

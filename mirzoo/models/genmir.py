@@ -42,6 +42,10 @@ def genmir(
     covariates, factors
         A formula, and a number of principal components, to adjust for.
 
+    Returns
+    -------
+    pymc.Model
+
     References
     ----------
     Huang JC, Morris QD, Frey BJ (2007). Bayesian inference of microRNA targets from sequence and expression data.

@@ -52,7 +52,7 @@ def godsey(
     Parameters
     ----------
     order
-        Which group of samples follows which, such as "IA>IIA>IIIA, IA>PCL".
+        Which group of samples follows which, such as "IA>IIA>IIIA, IA>PCL". In Python the chains may be lists.
     stage
         The sample table's column with the labels of those groups, if several fit.
     time
@@ -68,6 +68,10 @@ def godsey(
     preset
         The model as it was published. It has quantile normalisation and the ANOVA filter, a distance for every two
         stages, estimated technical noise, no shifts, normal effects, and the variational fit.
+
+    Returns
+    -------
+    pymc.Model
 
     References
     ----------

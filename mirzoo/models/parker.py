@@ -35,6 +35,10 @@ def parker(
     The paper has no such model: it classifies with `mirzoo.methods.npfda`. The amplitudes and the unknown classes are
     integrated out. `mirzoo.genes(fit)` gives each gene's probability. `time_curves` explains the options.
 
+    Returns
+    -------
+    pymc.Model
+
     References
     ----------
     Parker BJ, Wen J (2009). Predicting microRNA targets in time-series microarray experiments via functional data

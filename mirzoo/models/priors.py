@@ -31,8 +31,16 @@ _FAMILIES = [name for name in pm.distributions.__all__ if hasattr(getattr(pm, na
 class Prior:
     """A PyMC distribution by name, with its parameters: `Prior("LogNormal", mu=-1, sigma=0.5)`.
 
-    A parameter may itself be a `Prior`, which makes the prior hierarchical. `dims="mirna"` or `dims="gene"` gives
-    each miRNA or gene its own value. `squared=True` puts the distribution on the square: a variance, for an sd.
+    Parameters
+    ----------
+    distribution
+        The name of a PyMC distribution.
+    dims
+        `"mirna"` or `"gene"` gives each miRNA or gene its own value.
+    squared
+        Put the distribution on the square: on a variance, where the model has an sd.
+    **parameters
+        Those of the distribution. One that is itself a `Prior` makes the prior hierarchical.
     """
 
     def __init__(self, distribution: str, *, dims: Dims = None, squared: bool = False, **parameters: Any) -> None:
@@ -52,7 +60,12 @@ class Prior:
         return f"{self.distribution}({', '.join(shown)})"
 
     def create_variable(self, name: str, dims: Dims = None) -> Variable:
-        """Add the variable to the current model. `dims` apply unless the prior has its own."""
+        """Add the variable to the current model, with `dims` unless the prior has its own.
+
+        Returns
+        -------
+        TensorVariable
+        """
         dims = self.dims or _as_tuple(dims)
         parameters = {key: _parameter(f"{name}_{key}", value, dims) for key, value in self.parameters.items()}
         family = partial(getattr(pm, self.distribution), **_UNTRANSFORMED.get(self.distribution, {}))
@@ -98,8 +111,21 @@ class Priors:
     ) -> Variable:
         """Create the variable `name` from the user's prior, or else from `default`.
 
-        `per="edge"` says that the model uses a single value in edge-level equations, so that a user may ask for one
-        per miRNA or gene instead; the result is then spread over the edges.
+        Parameters
+        ----------
+        meaning
+            A few words for `describe_priors` and the report.
+        dims
+            The dimensions of the variable.
+        per
+            `"edge"` says that the model uses one value for all edges, so that a user may ask for one a miRNA or gene
+            instead. The result is then repeated for each edge.
+        support
+            The values that the equations allow. A user's prior that allows others is refused.
+
+        Returns
+        -------
+        TensorVariable
         """
         prior = self._chosen.get(name, default)
         variable = _create(name, prior, _as_tuple(dims))

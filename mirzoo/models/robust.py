@@ -36,6 +36,10 @@ def robust(
     factors
         The number of hidden factors to remove. By default all are weighted down instead, by whitening.
 
+    Returns
+    -------
+    pymc.Model
+
     References
     ----------
     Stingo FC, Chen YA, Vannucci M, Barrier M, Mirkes PE (2010). A Bayesian graphical modeling approach to microRNA

@@ -57,6 +57,10 @@ def stingo(
         The model as it was published. It pairs every miRNA with every gene that has any prediction, and leaves the
         regressors of later times uncentred.
 
+    Returns
+    -------
+    pymc.Model
+
     References
     ----------
     Stingo FC, Chen YA, Vannucci M, Barrier M, Mirkes PE (2010). A Bayesian graphical modeling approach to microRNA

@@ -25,14 +25,23 @@ def simulate_chu(
     time_course: bool = False,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate a random acyclic network with protein counts. The default size is that of the paper.
+    """Simulate a random acyclic network of miRNAs, mRNAs and protein counts.
 
-    A seed gives the same network for any number of samples. `predictions` adds a source that lists 80% of the true
-    pairs and 10% of the others; all pairs stay candidates. `time_course` gives the samples a `group`, a `condition` and
-    a `time`, as in the paper's experiment. The group shifts every feature, and a third respond to the other two.
+    The default size is that of the paper. A seed gives the same network for any number of samples.
 
-    `truth` has a row for each possible edge: `regulator`, `regulator_kind`, `target`, `target_kind`, `active` and
-    `effect`, the slope in log2 units. Edges from miRNAs also have `mirna` and `gene`, to merge with `edges`.
+    Parameters
+    ----------
+    predictions
+        Add a source that lists 80% of the true pairs and 10% of the others. All pairs stay candidates.
+    time_course
+        Give the samples a `group`, a `condition` and a `time`, as in the paper's experiment. The group shifts every
+        feature, and a third respond to the other two.
+
+    Returns
+    -------
+    Simulation
+        `truth` has a row for each possible edge: `regulator`, `regulator_kind`, `target`, `target_kind`, `active` and
+        `effect`, the slope in log2 units. Edges from miRNAs also have `mirna` and `gene`, to merge with `edges`.
     """
     network_rng, sample_rng, prediction_rng, design_rng = np.random.default_rng(seed).spawn(4)
     design = _design(samples)

@@ -25,7 +25,7 @@ def simulate_study(
     module_loading: float = 1.0,
     module_enrichment: float = 6.0,
 ) -> Simulation:
-    """A study with sparse, large effects, whose true pairs are known. `simulate_cohort` has dense, small ones.
+    """Simulate a cohort with sparse, large effects, by default with hidden factors.
 
     Predicted pairs (`share_predicted` of all) have two uniform scores. About 9% of them are real, more often the
     better scored, with a mean slope of -0.45 against unit noise.
@@ -45,6 +45,10 @@ def simulate_study(
         A module's correlation with its miRNA, and its slope on its genes.
     module_enrichment
         A module holds 4% of the other genes, and this many times that share of its miRNA's candidates.
+
+    Returns
+    -------
+    Simulation
     """
     if setting not in SETTINGS:
         raise InputError(f"There is no setting {setting!r}. Choose one of {examples(SETTINGS, len(SETTINGS))}.")
@@ -90,7 +94,7 @@ def simulate_study(
 def simulate_cohort(
     samples: int = 100, genes: int = 8000, families: int = 60, seed: int = 0, *, module_enrichment: float = 0
 ) -> Simulation:
-    """A cohort like real tumours: a fifth of the families are active, and each represses most candidates a little.
+    """Simulate a cohort like real tumours, in which a fifth of the families each repress most candidates a little.
 
     Twenty-five hidden factors of falling size move all genes, and make half of the variance of each family's activity.
     Each family is one miRNA, measured as its activity plus noise of sd 0.7. Genes with long 3' UTRs are predicted more
@@ -103,6 +107,10 @@ def simulate_cohort(
     module_enrichment
         Above 0, two active and two inactive families have a module: genes that share a factor which correlates with
         the activity at -0.4. It holds 4% of the other genes, and this many times that share of the candidates.
+
+    Returns
+    -------
+    Simulation
     """
     rng, shape, n_active = np.random.default_rng(seed), (genes, families), max(families // 5, 1)
     size = np.arange(1, 26) ** -0.7

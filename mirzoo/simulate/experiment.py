@@ -40,7 +40,7 @@ def simulate_experiment(
     strength: float = 1.0,
     fold_changes: bool = False,
 ) -> Simulation:
-    """Treated samples against as many controls, with the true pairs known.
+    """Simulate treated samples against as many controls: two groups, pairs or a transfection.
 
     Genes with long 3' UTRs and well-expressed genes are predicted more often, and the first two miRNAs are a seed
     family. Three predictions in ten are real, with a mean slope of -0.3, and so is one unpredicted pair in a hundred.
@@ -59,6 +59,10 @@ def simulate_experiment(
         Scales all effects of the treatment. With 0 the contrast is a mock one.
     fold_changes
         Give a study of differential-expression tables in place of the samples.
+
+    Returns
+    -------
+    Simulation
     """
     if design not in _DESIGNS:
         raise InputError(f"There is no design {design!r}. Choose one of {examples(_DESIGNS)}.")

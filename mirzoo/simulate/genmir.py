@@ -22,7 +22,9 @@ def simulate_genmir(
     factors: int = 0,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate from GenMiR++. The paper's size is 788 genes, 22 miRNAs, 17 samples and 1,770 pairs.
+    """Simulate a study from the GenMiR++ model.
+
+    The paper's size is 788 genes, 22 miRNAs, 17 samples and 1,770 pairs.
 
     Parameters
     ----------
@@ -34,6 +36,10 @@ def simulate_genmir(
         The mean effect of a miRNA: 0.5 is a strong signal, 0.2 medium, 0.08 weak and 0 none.
     baseline_sd, factors
         What the paper's model lacks: genes' own levels, and hidden factors that move genes together.
+
+    Returns
+    -------
+    Simulation
     """
     pairs = genes * min(3, mirnas) if pairs is None else pairs
     if not genes <= pairs <= genes * mirnas:

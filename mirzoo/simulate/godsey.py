@@ -24,15 +24,17 @@ def simulate_godsey(
     gene_trends: float = 0.0,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate stages in the order "IA>IIA>IIIA>IIIB, IA>PCL". The paper's size is `(367, 28, 1754)`.
+    """Simulate samples along stages in the order "IA>IIA>IIIA>IIIB, IA>PCL".
 
     Each sample is the mean of the group before it plus a step of sd 1, and three miRNAs in ten have a trend of ±0.5 a
-    step. The truth has that `trend` beside each pair.
+    step. The paper's size is `(367, 28, 1754)`.
 
     Parameters
     ----------
     pairs
         Candidates, spread evenly over the genes. By default four a gene.
+    samples
+        The size of each group, in that order.
     effects
         `"sparse"`: three pairs in ten have an effect, of -0.25 to -0.75. `"dense"`: all have one, normal with mean
         -0.15 and sd 0.25. `"none"`.
@@ -42,6 +44,11 @@ def simulate_godsey(
         How many sds the two sources score real pairs above the others.
     gene_trends
         The sd of a trend of each gene's own, which no miRNA causes and the model lacks.
+
+    Returns
+    -------
+    Simulation
+        `truth` also has the `trend` of each pair's miRNA.
     """
     pairs = min(4, mirnas) * genes if pairs is None else pairs
     if not 0 < genes <= pairs <= genes * mirnas:

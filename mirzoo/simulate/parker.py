@@ -22,10 +22,21 @@ def simulate_parker(
     noise: float = 0.12,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate a treated and a control series. Every gene falls late; direct targets also fall at once.
+    """Simulate a treated and a control time series, in which every gene falls late and direct targets also at once.
 
-    `labelled` genes of each class get a label. `truth` is indexed by gene and has `active` (it is a direct target) and
-    `label` (1, 0 or missing). All genes pass the paper's filters on fold change.
+    All genes pass the paper's filters on fold change.
+
+    Parameters
+    ----------
+    direct, indirect
+        The number of genes in each class.
+    labelled
+        How many genes of each class get a label.
+
+    Returns
+    -------
+    Simulation
+        `truth` is indexed by gene, and has `active` (it is a direct target) and `label` (1, 0 or missing).
     """
     if not 0 <= labelled <= min(direct, indirect):
         raise InputError(f"labelled is {labelled}. It is a number a class, from 0 to {min(direct, indirect)}.")

@@ -9,7 +9,11 @@ from mirzoo.data.study import Study
 
 
 class Simulation(NamedTuple):
-    """`truth` has a row per candidate pair, in the study's order: `mirna`, `gene`, `active`, `effect` (the slope)."""
+    """A simulated study and the truth behind it, which unpacks as `study, truth`.
+
+    `truth` has a row for each candidate pair, in the study's order: `mirna`, `gene`, whether it is `active`, and its
+    `effect`, the slope.
+    """
 
     study: Study
     truth: pd.DataFrame

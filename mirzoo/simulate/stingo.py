@@ -24,18 +24,24 @@ def simulate_stingo(
     rewired: float | None = None,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate from Stingo's model with every pair a candidate. The default size is that of the paper.
+    """Simulate a study from Stingo's model, with every pair a candidate.
 
-    The sample table's `time` is 0, 1 or 2.
+    The default size is that of the paper. The sample table's `time` is 0, 1 or 2.
 
     Parameters
     ----------
+    eta, tau, c
+        As in `models.stingo`. There is one prediction source for each value of `tau`.
     eta_b, zeta
         The chance that an effect differs at a later time, and by how much. With `eta_b` above 0, `truth` gains the
         slopes `effect_at_1` and `effect_at_2`.
     rewired
         Adds as many samples again, whose `condition` is "treated" and in which this share of the genes have new
         regulators. `truth` gains their columns, such as `active_treated`.
+
+    Returns
+    -------
+    Simulation
     """
     if not (0 <= eta_b <= 1 and 0 <= (rewired or 0) <= 1 and zeta > 0):
         raise InputError(f"eta_b ({eta_b}) and rewired ({rewired}) must be from 0 to 1, and zeta ({zeta}) positive.")

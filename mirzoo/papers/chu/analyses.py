@@ -31,10 +31,14 @@ def features(fit: xr.DataTree) -> pd.DataFrame:
 
 
 def network(fit: xr.DataTree, gene: str | None = None) -> pd.DataFrame:
-    """Every possible edge, from miRNAs and from proteins, surest first whatever its sign; or those into one gene.
+    """List every possible edge, from miRNAs and from proteins, or only those into one gene.
 
-    A model's fit gives a `probability`, and a method's a `frequency`. `downstream` is how often MBSNIG put the target
-    below the regulating protein, directly or not. Only `edges` has q-values: the controls scramble the miRNAs.
+    Returns
+    -------
+    pandas.DataFrame
+        The surest edge first, whatever its sign. A model's fit gives a `probability`, and a method's a `frequency`.
+        `downstream` is how often MBSNIG put the target below the regulating protein, directly or not. There are no
+        q-values, since the controls scramble only the miRNAs: see `mirzoo.edges`.
     """
     nodes, data = features(fit), fit["constant_data"]
     source, target = (
@@ -76,14 +80,26 @@ def likely_edges(fit: xr.DataTree, least: float = LIKELY) -> pd.DataFrame:
 
 
 def level_overlap(fit: xr.DataTree, least: float = LIKELY) -> pd.Series:
-    """How many miRNAs regulate some `mRNA`, some `protein` and `both`, with Fisher's test of that overlap."""
+    """Test whether the same miRNAs act on mRNAs and on proteins, by Fisher's exact test.
+
+    Returns
+    -------
+    pandas.Series
+        How many `miRNAs` there are; how many regulate some `mRNA`, some `protein` and `both`, with a probability or
+        frequency of `least` or more; `both_by_chance`; and the `p_value`.
+    """
     found = likely_edges(fit, least).query("regulator_kind == @MIRNA")
     mrna, protein = (set(found["regulator"][found["target_kind"] == level]) for level in LEVELS)
     return overlap_test(fit["constant_data"].sizes["mirna"], len(mrna), len(protein), len(mrna & protein))
 
 
 def overlap_test(mirnas: int, mrna: int, protein: int, both: int) -> pd.Series:
-    """`level_overlap` from counts."""
+    """Do the test of `level_overlap` on given counts of miRNAs.
+
+    Returns
+    -------
+    pandas.Series
+    """
     test = stats.fisher_exact([[both, mrna - both], [protein - both, mirnas - mrna - protein + both]])
     counts = {"miRNAs": mirnas, "mRNA": mrna, "protein": protein, "both": both}
     return pd.Series(counts | {"both_by_chance": mrna * protein / mirnas, "p_value": test.pvalue})
@@ -100,11 +116,16 @@ def log_tables(study: Study) -> dict[str, pd.DataFrame]:
 def differential_expression(
     study: Study, conditions: str, covariates: str | None = None, *, library_size: str | None = None
 ) -> pd.DataFrame:
-    """One row a feature: `kind`, `name`, `mean`, and the `p_value` and `q_value` of the formula `conditions`.
+    """Find the features that differ with the formula `conditions`, as the paper does to choose its targets.
 
     The test is a likelihood ratio, after `covariates`, in a normal or, for protein counts, a negative binomial
-    regression. It is referred to the F distribution, which is exact for normal values. `q_value` is Benjamini and
-    Hochberg's, within each kind. `selected` marks those at 5% that, if they are counts, have a mean of at least 2.
+    regression. It is referred to the F distribution, which is exact for normal values.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a feature: `kind`, `name`, `mean`, `p_value`, and Benjamini and Hochberg's `q_value` within each kind.
+        `selected` marks those at 5% that, if they are counts, have a mean of at least 2.
     """
     full = covariate_basis(study, f"{covariates} + {conditions}" if covariates else conditions)
     reduced = covariate_basis(study, covariates)

@@ -26,7 +26,12 @@ _MOST_LINKS_LISTED, _MOST_GENES_DRAWN = 20, 2
 
 
 def plot_network(fit: xr.DataTree, gene: str, least: float = LIKELY) -> Figure:
-    """A gene's mRNA and protein with their likely regulators, miRNAs on the left and proteins on the right."""
+    """A gene's mRNA and protein with their likely regulators, miRNAs on the left and proteins on the right.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     table = network(fit, gene)
     support, levels = support_of(table), [level for level in LEVELS if (table["target_kind"] == level).any()]
     table = table[table[support] >= least]
@@ -81,7 +86,12 @@ def _by_level(fit: xr.DataTree) -> tuple[pd.DataFrame, str]:
 
 
 def plot_levels(fit: xr.DataTree) -> Figure:
-    """Each pair's support for an edge into the mRNA, against that for an edge into the protein given the mRNA."""
+    """Each pair's support for an edge into the mRNA, against that for an edge into the protein given the mRNA.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     pairs, support = _by_level(fit)
     pairs = pairs.loc[pairs.abs().max(axis=1).nlargest(_MOST_POINTS).index]
     figure = new_figure(5.5, 4.4)
@@ -126,7 +136,18 @@ def _z_scores(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_heat_maps(study: Study, by: str, features: pd.DataFrame | None = None) -> Figure:
-    """Standardised values of each kind, with like features together and the samples in the order of the column `by`."""
+    """Standardised values of each kind, with like features together and the samples in the order of the column `by`.
+
+    Parameters
+    ----------
+    features
+        A table with `kind` and `name`, such as that of `differential_expression`, of which only the `selected` rows
+        count. By default all features.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tables, labels = _tables(study, features), sample_column(study.samples, by, "grouping").sort_values(kind="stable")
     figure = new_figure(3 * len(tables) + 0.6, 3.8)
     starts = np.flatnonzero(~labels.duplicated())
@@ -145,7 +166,15 @@ def plot_heat_maps(study: Study, by: str, features: pd.DataFrame | None = None) 
 def cluster_profiles(
     study: Study, time: str, condition: str, features: pd.DataFrame | None = None, clusters: int = 3, seed: int = 0
 ) -> pd.DataFrame:
-    """Standardised mean profiles by `condition` and `time`, under each feature's `kind`, k-means `cluster` and name."""
+    """Cluster the features by k-means of their mean profiles over the columns `condition` and `time`.
+
+    `features` is as in `plot_heat_maps`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The standardised profiles, indexed by each feature's `kind`, `cluster` and `name`.
+    """
     from sklearn.cluster import KMeans
 
     cells = [sample_column(study.samples, condition, "condition"), sample_column(study.samples, time, "time")]
@@ -160,7 +189,12 @@ def cluster_profiles(
 
 
 def plot_clusters(profiles: pd.DataFrame) -> Figure:
-    """The paper's Figure 2, from `cluster_profiles`: a column for each kind, a row for each cluster."""
+    """The paper's Figure 2, from `cluster_profiles`: a column for each kind, a row for each cluster.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     kinds, n_clusters = profiles.index.unique("kind"), profiles.index.get_level_values("cluster").max()
     figure = new_figure(2.8 * len(kinds), 1.7 * n_clusters + 0.7)
     grid = figure.add_gridspec(n_clusters, len(kinds))
@@ -185,7 +219,14 @@ def scale_samples(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_scaling(study: Study, by: str, features: pd.DataFrame | None = None) -> Figure:
-    """The samples of each kind of data in two dimensions, marked by the column `by`."""
+    """Multidimensional scaling of the samples in each kind of data, marked by the column `by`.
+
+    `features` is as in `plot_heat_maps`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tables, labels = _tables(study, features), sample_column(study.samples, by, "grouping")
     figure = new_figure(2.9 * len(tables), 3.3)
     for axes, (kind, table) in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables.items(), strict=True):
@@ -205,7 +246,13 @@ def _styles(labels: pd.Index) -> Iterator[tuple[object, str, str]]:
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
-    """The report's figures for a fit that holds a miRNA-mRNA-protein network."""
+    """The report's figures for a fit that holds a miRNA-mRNA-protein network.
+
+    Returns
+    -------
+    list of Panel
+        Empty for any other fit.
+    """
     if not has_network(fit):
         return []
     likely, found = likely_edges(fit), []

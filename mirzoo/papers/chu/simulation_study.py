@@ -28,9 +28,14 @@ type Results = Mapping[str, xr.DataTree | pd.DataFrame]  # by method: fits, or t
 
 
 def baselines(study: Study, targets: Iterable[str], *, resamples: int = 25, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """`MMHC`, `Lasso` and `Lasso, no protein`, as tables like `network`'s, on the resamples that `mbs` would take.
+    """Run the paper's rival methods for these target genes, on the resamples that `mbs` would take.
 
     As in the paper's simulations they consider every regulator, and adjust for nothing.
+
+    Returns
+    -------
+    dict of pandas.DataFrame
+        `MMHC`, `Lasso` and `Lasso, no protein`, each as a table like that of `network`.
     """
     network = find_network(study)
     nodes = network.features
@@ -72,7 +77,12 @@ def _lasso_frequency(whole: np.ndarray, parts: list[np.ndarray], target: int, re
 
 
 def choose_targets(truth: pd.DataFrame, count: int = 30, seed: int = 0) -> list[str]:
-    """Random genes of a simulation that have a regulator at both levels."""
+    """Random genes of a simulation that have a regulator at both levels.
+
+    Returns
+    -------
+    list of str
+    """
     true = truth[truth["active"]]
     mrna, protein = (true["target"][true["target_kind"] == level] for level in LEVELS)
     return np.random.default_rng(seed).permutation(np.intersect1d(mrna, protein))[:count].tolist()
@@ -91,7 +101,20 @@ def _ranked(results: Results, truth: pd.DataFrame, targets: Iterable[str]) -> pd
 
 
 def recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str]) -> pd.DataFrame:
-    """A row for each level, method and target: `partial_auc` (McClish's, to 5% false positives) and `auprc`."""
+    """Measure how well each method ranks the true regulators of each target.
+
+    Parameters
+    ----------
+    results
+        Each method's fit, or its table like that of `network`, by name.
+    truth
+        That of `simulate_chu`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each level, method and target: `partial_auc` (McClish's, to 5% false positives) and `auprc`.
+    """
     from sklearn.metrics import average_precision_score, roc_auc_score
 
     rows = [
@@ -106,7 +129,13 @@ def recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str]) -> p
 
 
 def compare_methods(scores: pd.DataFrame, measure: str = "partial_auc") -> pd.DataFrame:
-    """The paper's Table 1 from `recovery`: two methods' means over the targets, and a rank-sum test."""
+    """Compare every two methods in the result of `recovery` (the paper's Table 1).
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each level and two methods: their means of `measure` over the targets, and a rank-sum test's `p_value`.
+    """
     rows = [
         (level, first, second, one.mean(), other.mean(), _rank_sum_p(one, other))
         for level, at_level in scores.groupby("target_kind")
@@ -120,7 +149,12 @@ def _rank_sum_p(one: pd.Series, other: pd.Series) -> float:
 
 
 def plot_recovery(results: Results, truth: pd.DataFrame, targets: Iterable[str]) -> Figure:
-    """The paper's Figure 1: precision-recall and ROC curves, pooled over the targets."""
+    """The paper's Figure 1: precision-recall and ROC curves, pooled over the targets.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     from sklearn.metrics import precision_recall_curve, roc_curve
 
     figure = new_figure(8, 6)

@@ -61,10 +61,7 @@ class _Tables:
 
 
 def shift_test(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, center: bool = True) -> pd.DataFrame:
-    """Are a miRNA's candidates lower than other genes in the sample where it is highest? One row a miRNA, best first.
-
-    `shift` is the difference of the medians, and `p_value` from a one-sided Mann-Whitney test; it is `significant`
-    below 0.05 over the number of all miRNAs. Genes move together, so the p-values are too small.
+    """Test whether a miRNA's candidates are lower than other genes in the sample where it is highest (Figure 2).
 
     Parameters
     ----------
@@ -72,13 +69,25 @@ def shift_test(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, cen
         By default all. `{mirna: sample}` chooses the samples too.
     center
         Take each gene relative to its mean. Otherwise genes that are low in every sample count too, as in the paper.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a miRNA, best first. `shift` is the difference of the medians, and `p_value` from a one-sided
+        Mann-Whitney test; it is `significant` below 0.05 over the number of all miRNAs. Genes move together, so the
+        p-values are too small.
     """
     table = pd.DataFrame([row for row, _, _ in _Tables(source).shifts(mirnas, center)])
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
 def plot_shift(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, center: bool = True) -> Figure:
-    """Fig. 2: the distributions that `shift_test` compares, by default for its two best miRNAs."""
+    """Figure 2: the distributions that `shift_test` compares, by default for its two best miRNAs.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     mirnas = list(shift_test(source, center=center)["mirna"][:2]) if mirnas is None else mirnas
     shifts = list(_Tables(source).shifts(mirnas, center))
     figure = _figure_with_panels(len(shifts), 3.2)
@@ -98,9 +107,13 @@ def plot_shift(source: Study | xr.DataTree, mirnas: Mirnas | None = None, *, cen
 
 
 def plot_rank_profiles(source: Study | xr.DataTree, pairs: pd.DataFrame | Sequence[tuple[str, str]]) -> Figure:
-    """Fig. 5: for each (miRNA, gene), the gene's rank over the samples beside the miRNA's reversed rank.
+    """Figure 5: for each (miRNA, gene), the gene's rank over the samples beside the miRNA's reversed rank.
 
     Repression makes the two alike. More than 30 samples are put in the miRNA's order, and not named.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     data = _Tables(source)
     chosen = pd.DataFrame(pairs, columns=["mirna", "gene"])
@@ -134,7 +147,13 @@ def _figure_with_panels(count: int, height: float) -> Figure:
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
-    """Figs. 4, 2 and 5, for a fit that has the variables of GenMiR++."""
+    """The report's figures (the paper's Figures 4, 2 and 5) for a fit that has the variables of GenMiR++.
+
+    Returns
+    -------
+    list of Panel
+        Empty for any other fit.
+    """
     if not {"active", "effect", "scaling", "background"} <= {*group_of(fit, "complete"), *group_of(fit)}:
         return []
     found, pairs = [], edges(fit)

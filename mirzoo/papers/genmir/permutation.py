@@ -34,9 +34,14 @@ _MOST_POINTS = 600
 
 
 def scores(fit: xr.DataTree) -> pd.Series:
-    """The score of equation 16, log10 of the odds that a pair is real, by `mirna` and `gene` in the study's order.
+    """The paper's score (equation 16), which is log10 of the odds that a pair is real.
 
     A variational fit's odds are those of its approximation, and serve only to rank.
+
+    Returns
+    -------
+    pandas.Series
+        Indexed by `mirna` and `gene`, in the study's order.
     """
     if not isinstance(fit, xr.DataTree) or "edges" not in fit.children:
         raise InputError(
@@ -70,12 +75,17 @@ def rescore(
 
 
 def permutation_test(fit: xr.DataTree, shuffles: int = 100, *, seed: int | None = 0) -> pd.DataFrame:
-    """Score the real and the permuted genes alike, with the fit's shared parameters frozen. One row a pair, best first.
+    """Score the real and the permuted genes alike, with the fit's shared parameters frozen (Figure 4).
 
-    Down to each row's `score`, `detected` real pairs and on average `permuted` others are found. Their ratio is `fdr`,
-    and `q_value` the least of any list that long or longer. As shares of all pairs they are `fraction_detected` and
-    `false_positive_rate`, which the paper calls the false detection rate. `attrs["area"]` is under that curve.
     A permuted pair that happens to be a candidate may be real, and is not counted.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a pair, best first. Down to each row's `score`, `detected` real pairs and on average `permuted` others
+        are found. Their ratio is `fdr`, and `q_value` the least of any list that long or longer. As shares of all pairs
+        they are `fraction_detected` and `false_positive_rate`, which the paper calls the false detection rate.
+        `attrs["area"]` is the area under that curve.
     """
     require_count("shuffles", shuffles, 1)
     names = scores(fit).index
@@ -112,10 +122,22 @@ def refitted_permutation_test(
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """The test as published, which fits each permutation afresh. `options`, such as `preset`, go to the model.
+    """Do the permutation test as published, with a new fit for each permutation (Figure 4).
 
-    The table is that of `permutation_test`. Since `pi` and the effects move too, it tests whether there is any
-    regulation, not single pairs: when the signal is weak, most of a list with a low `fdr` can be false.
+    Since `pi` and the effects move too, it tests whether there is any regulation, not single pairs. Make no calls from
+    it: when the signal is weak, most of a list with a low `fdr` can be false.
+
+    Parameters
+    ----------
+    engine
+        By default the model's cheapest estimate. With a sampler, each refit is one short chain.
+    **options
+        Options of the model, such as `preset="paper"`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `permutation_test`.
     """
     require_count("shuffles", shuffles, 1)
     _log.warning("Refits test for regulation anywhere, not single pairs. For calls, use `permutation_test`.")
@@ -132,7 +154,12 @@ def refitted_permutation_test(
 
 
 def plot_permutation_test(test: pd.DataFrame, fdr: float = CALL_LEVEL) -> Figure:
-    """Fig. 4: the real and permuted scores with the threshold for this FDR, and the curve on linear and log axes."""
+    """Figure 4: the real and permuted scores with the threshold for this FDR, and the curve on linear and log axes.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     ranks = np.r_[np.geomspace(1, len(test), _MOST_POINTS // 2), np.linspace(1, len(test), _MOST_POINTS // 2)]
     shown, found = test.iloc[np.unique(ranks.round().astype(int)) - 1], test[test["q_value"] <= fdr]
     rate, detected = shown["false_positive_rate"], shown["fraction_detected"]
@@ -193,7 +220,13 @@ def _prior_log_odds(fit: xr.DataTree) -> np.ndarray:
 
 
 def enrichment_p_value(pairs: int, calls: int, known: int, known_calls: int) -> float:
-    """The chance that `calls` of the `pairs`, taken at random, hold at least `known_calls` of the `known` ones."""
+    """The chance that `calls` of the `pairs`, taken at random, hold at least `known_calls` of the `known` ones.
+
+    Returns
+    -------
+    float
+        The hypergeometric tail. The paper's counts (Section 6) give its 0.0391.
+    """
     if not 0 <= known_calls <= min(known, calls) <= max(known, calls) <= pairs:
         raise InputError(f"{pairs} pairs cannot have {calls} calls and {known} known, with {known_calls} both.")
     return float(hypergeom.sf(known_calls - 1, pairs, known, calls))
@@ -205,6 +238,11 @@ def known_targets(
     """Count the `validated` pairs among the calls of a fit, or of a `permutation_test`, and test that count.
 
     The calls are the pairs with a q-value of at most `fdr`, or else the `top` ones.
+
+    Returns
+    -------
+    pandas.Series
+        The numbers of `pairs`, `calls`, `known` pairs and `known_calls`, and their `enrichment_p_value` as `p_value`.
     """
     table = fit if isinstance(fit, pd.DataFrame) else edges(fit)
     notes: list[str] = []

@@ -37,11 +37,21 @@ def subsampling(
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """Refit on random subsets with these numbers of `mirnas`, and of `samples`. `options` go to the model.
+    """Measure how far each pair moves between refits on random subsets of the miRNAs or samples (Figure 6).
 
-    One row for each `subset` ("mirnas" or "samples"), `size` and pair. Over the pair's `repeats` values of β, whose
-    log10 odds are the score, `variation` is the sd over the mean, and `deviation` the mean's distance from the β of
-    all data. A subset in which the pair's gene or miRNA is constant gives it no value, which `fits` shows.
+    Parameters
+    ----------
+    mirnas, samples
+        The sizes of the subsets. A subset needs 3 samples, where the paper goes down to 2.
+    engine, **options
+        As in `refitted_permutation_test`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each `subset` ("mirnas" or "samples"), `size` and pair. Over the pair's `repeats` values of β, whose
+        log10 odds are the score, `variation` is the sd over the mean, and `deviation` the mean's distance from the β of
+        all data. A subset in which the pair's gene or miRNA is constant gives it no value, which `fits` shows.
     """
     names = {"mirnas": study.pairs.mirnas, "samples": study.mrna.columns}
     designs = [*(("mirnas", size) for size in mirnas), *(("samples", size) for size in samples)]
@@ -81,7 +91,12 @@ def _subsets(kind: str, total: int, size: int, repeats: int, rng: np.random.Gene
 
 
 def plot_subsampling(table: pd.DataFrame) -> Figure:
-    """Fig. 6, from `subsampling`: a point for each pair and size."""
+    """Figure 6, from `subsampling`: a point for each pair and size.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     kinds = table.groupby("subset", sort=False)
     figure = new_figure(5 * len(kinds), 3.6)
     panels = figure.subplots(1, len(kinds), sharex=True, sharey=True, squeeze=False)[0]
@@ -109,10 +124,15 @@ def fake_targets(
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
-    """Move a share of the pairs to genes that their miRNA is not predicted to target, and refit. One row a share.
+    """Move a share of the pairs to genes that their miRNA is not predicted to target, and refit (Table 1).
 
-    `p_value` is from a one-sided Mann-Whitney test that the fakes score lower, and `auc` is how often one does.
-    `options` go to the model.
+    `engine` and `options` are as in `refitted_permutation_test`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a share. `p_value` is from a one-sided Mann-Whitney test that the `fakes` score lower, and `auc` is how
+        often one does.
     """
     rng, n_pairs = np.random.default_rng(seed), len(study.pairs)
     if not len(shares) or not all(0 < round(share * n_pairs) < n_pairs for share in shares):

@@ -20,7 +20,12 @@ _FEWEST_ROWS, _MOST_ROWS = 10, 40
 
 
 def plot_top_network(fit: xr.DataTree, top: int = 10) -> Figure:
-    """Figure 2: the `top` pairs, called or not, with miRNAs above genes and a line for each source that scores one."""
+    """Figure 2: the `top` pairs, called or not, with miRNAs above genes and a line for each source that scores one.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     shown = best(edges(fit), top)
     sources = _sources(fit, shown)
     start, mirnas = pd.factorize(shown["mirna"])
@@ -65,7 +70,12 @@ def _sources(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_trends(fit: xr.DataTree, top: int = 6) -> Figure:
-    """The `top` miRNAs of `trends`: each sample's value, and lines from each group's mean to those that follow it."""
+    """The `top` miRNAs of `trends`: each sample's value, and lines from each group's mean to those that follow it.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     shown, data = best(trends(fit), top), fit["constant_data"]
     members, names = data["group_stages"].to_numpy(), data["group"].to_numpy()
     group = members.argmax(axis=0)[data["sample_stage"].to_numpy()]
@@ -93,7 +103,13 @@ def plot_trends(fit: xr.DataTree, top: int = 6) -> Figure:
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
-    """The trends, the top network and the score weights, for a fit along ordered stages."""
+    """The report's trends, top network and score weights for a fit along ordered stages.
+
+    Returns
+    -------
+    list of Panel
+        Empty for any other fit.
+    """
     if "trend_per_step" not in group_of(fit, "complete"):
         return []
     table = trends(fit)

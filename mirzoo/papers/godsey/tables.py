@@ -18,10 +18,15 @@ TRENDING = 3  # the paper's limit on |z|
 
 
 def trends(fit: xr.DataTree) -> pd.DataFrame:
-    """Table 1: each miRNA's `trend`, its change in log expression per step of the order, the clearest first.
+    """Table 1: each miRNA's `trend`, its change in log expression per step of the order.
 
-    A sampled fit gives a 95% interval, `z` (mean over sd) and `trending`, the paper's call at |z| > 3. A variational
-    fit gives only an uncalibrated `score`. Under the design I-R a step leads from the first group.
+    Under the design I-R a step leads from the first group.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The clearest first. A sampled fit gives a 95% interval, `z` (mean over sd) and `trending`, the paper's call at
+        |z| > 3. A variational fit gives only an uncalibrated `score`.
     """
     if "trend_per_step" not in group_of(fit, "complete"):
         raise InputError("This fit has no trends. Fit `mirzoo.models.godsey` to get them.")
@@ -38,7 +43,10 @@ def trends(fit: xr.DataTree) -> pd.DataFrame:
 def score_weights(fit: xr.DataTree) -> pd.DataFrame:
     """What a source's listing, and one sd of its score, add to a gene's fall per sd of the miRNA, in the gene's sds.
 
-    Positive is more repression. A variational fit gives no interval.
+    Returns
+    -------
+    pandas.DataFrame
+        One row a `term`. A positive `weight` is more repression. A variational fit gives no interval.
     """
     if "score_weight" not in group_of(fit, "complete"):
         raise InputError("This fit has no score weights. `mirzoo.models.godsey` has them, with its own effect prior.")
@@ -56,7 +64,13 @@ def _summary(fit: xr.DataTree, name: str, column: str) -> pd.DataFrame:
 
 
 def relative_ranks(fit: xr.DataTree, validated: Source) -> pd.Series:
-    """The average relative rank of validated pairs against the paper's three baselines. Below 1 favours the fit."""
+    """The average relative rank of validated pairs against each of the paper's three baselines.
+
+    Returns
+    -------
+    pandas.Series
+        For absolute correlation, negative correlation and TaLasso. Below 1 favours the fit.
+    """
     others = evaluate(fit, validated)["relative_rank"]
     table = edges(fit)
     known = is_validated(table, validated, [])
@@ -74,7 +88,10 @@ def pathway_table(
 ) -> pd.DataFrame:
     """Table 2: for each fit or ranked table, how many genes of its `top` pairs are in each set that they enrich.
 
-    The first row counts the distinct genes of those pairs. A set that is not enriched at q ≤ `level` has no count.
+    Returns
+    -------
+    pandas.DataFrame
+        The first row counts the distinct genes of those pairs. A set that is not enriched at q ≤ `level` has no count.
     """
     tests = {name: enrichment(ranking, gene_sets, top=top) for name, ranking in rankings.items()}
     counts = {name: test[test["q_value"] <= level].set_index("gene_set")["overlap"] for name, test in tests.items()}

@@ -19,7 +19,10 @@ from mirzoo.results.measures import auc
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation:
-    """`scores` holds each method's out-of-fold log odds, as repeat × labelled gene."""
+    """The result of `cross_validate`, with `.table()` and `.mcnemar()`.
+
+    `scores` holds each method's out-of-fold log odds, as repeat × labelled gene.
+    """
 
     scores: dict[str, np.ndarray]
     label: np.ndarray
@@ -55,7 +58,12 @@ def cross_validate(
     folds: int = 10,
     seed: int = 0,
 ) -> CrossValidation:
-    """Repeated stratified cross-validation of `npfda`, `lda` and a `model` at its mode, all on the same folds."""
+    """Cross-validate `npfda`, `lda` and a `model` at its mode, on the same repeated stratified folds (Table 1).
+
+    Returns
+    -------
+    CrossValidation
+    """
     from sklearn.model_selection import RepeatedStratifiedKFold
 
     curves = Curves.of(source)
@@ -82,7 +90,13 @@ def cross_validate(
 
 
 def single_times(source: Curves | xr.DataTree) -> pd.Series:
-    """The AUC of the fall at each time."""
+    """Measure how well each time alone tells the labelled classes apart.
+
+    Returns
+    -------
+    pandas.Series
+        The AUC of the fall at each time.
+    """
     curves = Curves.of(source)
     label = require_labels(curves)
     return curves.change.apply(lambda change: auc(-change.to_numpy(), label)).rename("auc")

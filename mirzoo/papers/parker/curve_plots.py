@@ -22,7 +22,12 @@ _MOST_LINES, _MOST_TICKS = 120, 9
 
 
 def plot_profiles(source: Curves | xr.DataTree) -> Figure:
-    """Each class's curves as measured and smoothed, with their mean (Figures 2 and 3). At most 120 are drawn."""
+    """Up to 120 curves of each class, as measured and smoothed, with the mean of all (Figures 2 and 3).
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     curves, figure = Curves.of(source), new_figure(5.5, 4.8)
     for label, row in zip(CLASS_COLOURS, figure.subplots(2, 2, sharex=True, sharey=True), strict=True):
         values = curves.change.to_numpy()[curves.label == label]
@@ -36,7 +41,12 @@ def plot_profiles(source: Curves | xr.DataTree) -> Figure:
 
 
 def plot_harmonics(source: Curves | xr.DataTree) -> Figure:
-    """Each class's mean curve, plus and minus one sd of its first two functional components (Figures 4 and 5)."""
+    """Each class's mean curve, plus and minus one sd of its first two functional components (Figures 4 and 5).
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     curves, figure = Curves.of(source), new_figure(5.5, 4.8)
     for label, row in zip(CLASS_COLOURS, figure.subplots(2, 2, sharex=True, sharey=True), strict=True):
         components = functional_pca(smooth(curves.change.to_numpy()[curves.label == label], curves.positions))
@@ -53,7 +63,12 @@ def plot_harmonics(source: Curves | xr.DataTree) -> Figure:
 
 
 def plot_phase_plane(source: Curves | xr.DataTree, genes: Sequence[str] | None = None) -> Figure:
-    """Slope against value, with the times marked (Figure 6). By default of the gene nearest each class's mean."""
+    """Slope against value for `genes`, by default for the gene nearest each class's mean (Figure 6).
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     curves = Curves.of(source)
     change = curves.change
     if genes is None:

@@ -28,7 +28,12 @@ _PROBABILITY = "probability of being direct"
 
 
 def plot_roc(source: CrossValidation | xr.DataTree) -> Figure:
-    """ROC curves with their sd over the repeats (Figure 7). A fit is drawn beside LDA and the best single time."""
+    """ROC curves with their sd over the repeats (Figure 7), or a fit's beside LDA and the best single time.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     from sklearn.metrics import roc_curve
 
     found = source if isinstance(source, CrossValidation) else _beside_baselines(source)
@@ -58,7 +63,12 @@ def _beside_baselines(fit: xr.DataTree) -> CrossValidation:
 
 
 def plot_probabilities(fit: xr.DataTree, sets: pd.Series | None = None) -> Figure:
-    """Histograms of the probabilities (Figure 8): by label, or by `sets`, which names each gene's set."""
+    """Histograms of the probabilities (Figure 8): by label, or by `sets`, which names each gene's set.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     curves, probability = Curves.of(fit), fit["genes"]["probability"].to_series()
     names = {1: "labelled direct", 0: "labelled not", UNKNOWN: "unlabelled"}
     colours = {names[label]: colour for label, colour in (CLASS_COLOURS | {UNKNOWN: GREY}).items()}
@@ -77,6 +87,10 @@ def plot_confident_curves(fit: xr.DataTree, genes: pd.Index | list[str] | None =
     """The curves with a probability above 0.8, and below 0.2 (Figure 9): of all genes, or of these.
 
     Where there are none, the 20 that come nearest are drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     curves, probability = Curves.of(fit), fit["genes"]["probability"].to_series()
     if genes is not None and (probability := probability[probability.index.isin(genes)]).empty:
@@ -93,7 +107,12 @@ def plot_confident_curves(fit: xr.DataTree, genes: pd.Index | list[str] | None =
 
 
 def plot_reliability(fit: xr.DataTree) -> Figure:
-    """The share of genes labelled direct against their out-of-fold probability, with 95% intervals."""
+    """The share of genes labelled direct against their out-of-fold probability, with 95% intervals.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     label = require_labels(Curves.of(fit))
     table = pd.DataFrame({"probability": fit["genes"]["probability"], "direct": label})[label != UNKNOWN]
     bins = table.groupby((5 * table["probability"]).astype(int).clip(upper=4))
@@ -110,7 +129,12 @@ def plot_reliability(fit: xr.DataTree) -> Figure:
 
 
 def plot_shuffles(fit: xr.DataTree) -> Figure:
-    """The held-out AUC with the real labels, beside those with shuffled ones."""
+    """The held-out AUC with the real labels, beside those with shuffled ones.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if not was_shuffled(fit):
         raise InputError("This fit holds no shuffles of its labels. `analyze` with `labels=` makes one that does.")
     figure = new_figure(5.5, 2.2)
@@ -124,7 +148,13 @@ def plot_shuffles(fit: xr.DataTree) -> Figure:
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
-    """The paper's figures for this fit, and checks against its labels. Other fits get none."""
+    """The report's figures, and checks against the labels, for a fit of curves.
+
+    Returns
+    -------
+    list of Panel
+        Empty for any other fit.
+    """
     if "genes" not in fit.children or "change" not in fit["constant_data"]:
         return []
     checks = []

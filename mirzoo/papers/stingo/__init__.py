@@ -1,4 +1,7 @@
-"""The analyses and figures of Stingo et al. (2010). Most take a fit of `mirzoo.models.stingo`."""
+"""The analyses and figures of Stingo et al. (2010). Most take a fit of `mirzoo.models.stingo`.
+
+As in the paper, a `cutoff` is on the model's own probability, and not on the q-value.
+"""
 
 from mirzoo.papers.stingo.figures import (
     panels,

@@ -44,7 +44,12 @@ _CUTOFFS = (0.9, 0.8, 0.5, 0.2, EFFECT_CUTOFF)
 
 
 def plot_r_squared(fits: Fits) -> Figure:
-    """R² against the cutoff, and against the number of pairs that it selects, for one fit or several by name."""
+    """R² against the cutoff, and against the number of pairs that it selects, for one fit or several by name.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     figure = new_figure(5.6, 2.9)
     by_cutoff, by_size = figure.subplots(1, 2, sharey=True)
     for position, (name, fit) in enumerate(_named(fits).items()):
@@ -58,7 +63,12 @@ def plot_r_squared(fits: Fits) -> Figure:
 
 
 def plot_effects(fit: xr.DataTree, cutoff: float = EFFECT_CUTOFF, top: int = 23) -> Figure:
-    """Figure 5: the posterior mean repression of each gene, for the `top` miRNAs. Pairs below the cutoff count as 0."""
+    """Figure 5: each gene's posterior mean repression by the `top` miRNAs, with pairs below the cutoff as 0.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     require_regression(fit)
     table = selected(fit, cutoff)
     table = table.assign(size=(table["probability"] * table["effect"]).abs())
@@ -81,7 +91,12 @@ def plot_effects(fit: xr.DataTree, cutoff: float = EFFECT_CUTOFF, top: int = 23)
 
 
 def plot_source_weights(fits: Fits) -> Figure:
-    """Figures 6 and 7: the posterior density of each source's weight `tau`, for one fit or several by name."""
+    """Figures 6 and 7: the posterior density of each source's weight `tau`, for one fit or several by name.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     weights = {name: draws(fit, "tau") for name, fit in _named(fits).items()}
     if not all(tau.dims[2:] == ("source",) for tau in weights.values()):
         raise NothingToPlotError("The figure needs fits that learned one `tau` for each prediction source.")
@@ -101,7 +116,12 @@ def plot_source_weights(fits: Fits) -> Figure:
 
 
 def plot_effects_by_time(fit: xr.DataTree, top: int = 6) -> Figure:
-    """The slopes, with 95% intervals, of the `top` pairs likeliest to change. Orange marks a likely change."""
+    """The slopes, with 95% intervals, of the `top` pairs likeliest to change, with likely changes in orange.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     table = effects_by_time(fit)
     times = table["time"].cat.categories
     pairs = best(table[["mirna", "gene"]].drop_duplicates(), top)
@@ -125,7 +145,12 @@ def plot_effects_by_time(fit: xr.DataTree, top: int = 6) -> Figure:
 
 
 def plot_conditions(fits: Mapping[str, xr.DataTree], cutoff: float = CUTOFF) -> Figure:
-    """Each pair's probability in one condition against that in the other. Orange pairs are selected in only one."""
+    """Each pair's probability in one condition against that in the other, in orange if only one selects it.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     require_several(fits)
     if len(fits) > 2:
         raise InputError(f"The figure shows two conditions, not {len(fits)}. Give it two of the fits.")
@@ -160,7 +185,13 @@ def _grid(count: int, row_height: float) -> tuple[Figure, list[Axes]]:
 
 
 def panels(fit: xr.DataTree) -> list[Panel]:
-    """The paper's figures and tables for this fit. Fits of other models get none."""
+    """The report's figures and tables for a fit of Stingo's regression.
+
+    Returns
+    -------
+    list of Panel
+        Empty for any other fit.
+    """
     if regression_in(fit) is None:
         return []
     table = network_sizes(fit, _CUTOFFS).assign(

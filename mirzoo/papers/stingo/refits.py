@@ -20,7 +20,13 @@ from mirzoo.results.measures import check_top, top_overlap
 
 
 def fit_conditions(study: Study, column: str, model: ModelFunction = stingo, **options: Any) -> dict[str, xr.DataTree]:
-    """A separate `analyze` of the samples of each value in a column of the sample table. `options` go to `analyze`."""
+    """Run `analyze`, with `options`, on the samples of each value in a column of the sample table.
+
+    Returns
+    -------
+    dict of xarray.DataTree
+        The fits, by value.
+    """
     labels = sample_column(study.samples, column, "condition", complete=True)
     samples = {str(label): labels.index[labels == label] for label in labels.unique()}
     if len(samples) < 2 or min(map(len, samples.values())) <= MIN_SAMPLES:
@@ -35,8 +41,12 @@ def fit_conditions(study: Study, column: str, model: ModelFunction = stingo, **o
 def differing_edges(fits: Mapping[str, xr.DataTree], cutoff: float = CUTOFF) -> pd.DataFrame:
     """The pairs that the cutoff selects in some conditions but not in all, the clearest difference first.
 
-    A pair can be missed where it is real. `evidence_of_absence` is the Bayes factor against it in the condition that
-    speaks most against it: near 1, the data there cannot tell. It is missing if the pair was not judged there.
+    Returns
+    -------
+    pandas.DataFrame
+        A pair can be missed where it is real, so the rows are sorted by `evidence_of_absence`: the Bayes factor against
+        the pair in the condition that speaks most against it. Near 1, the data there cannot tell. It is missing if the
+        pair was not judged there.
     """
     require_several(fits)
     checked_cutoffs([cutoff])
@@ -59,10 +69,15 @@ def differing_edges(fits: Mapping[str, xr.DataTree], cutoff: float = CUTOFF) -> 
 def source_overlap(
     study: Study, top: Iterable[float] = (200, 1000), model: ModelFunction = stingo, **options: Any
 ) -> pd.DataFrame:
-    """Fit with each source's scores alone: the share of the `top` pairs that the fit with all sources has there too.
+    """Refit with each source's scores alone, and compare the top pairs with those of all sources (Section 5.2).
 
-    The last row is a second fit with all sources, so it shows what Monte Carlo error alone costs. The candidates stay
-    the same throughout. `options` go to `analyze`.
+    The candidates stay the same throughout. `options` go to `analyze`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each source, the share of its `top` pairs that the fit with all sources has there too. The last row is a
+        second fit with all sources, so it shows what Monte Carlo error alone costs.
     """
     sources, sizes = study.pairs.sources, list(top) if isinstance(top, Iterable) else [top]
     if len(sources) < 2:

@@ -77,7 +77,12 @@ def checked_cutoffs(cutoffs: float | Iterable[float]) -> list[float]:
 
 
 def selected(fit: xr.DataTree, cutoff: float = CUTOFF) -> pd.DataFrame:
-    """The rows of `mirzoo.edges` with a probability of at least `cutoff`."""
+    """The rows of `mirzoo.edges` with a probability of at least `cutoff` (the network of Figure 4).
+
+    Returns
+    -------
+    pandas.DataFrame
+    """
     checked_cutoffs([cutoff])
     table = edges(fit)
     if "probability" not in table:
@@ -86,7 +91,13 @@ def selected(fit: xr.DataTree, cutoff: float = CUTOFF) -> pd.DataFrame:
 
 
 def network_sizes(fit: xr.DataTree, cutoffs: float | Iterable[float] = (0.9, 0.8, 0.5)) -> pd.DataFrame:
-    """For each cutoff: the selected pairs, their genes and miRNAs, and the model's own FDR for them."""
+    """Count what each cutoff selects, with its Bayesian false discovery rate (Section 5.2).
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `cutoff`: the numbers of `pairs`, `genes` and `mirnas`, and the model's own `bayes_fdr`.
+    """
     cutoffs = checked_cutoffs(cutoffs)
     table, rows = selected(fit, min(cutoffs)), []
     for cutoff in cutoffs:
@@ -97,7 +108,13 @@ def network_sizes(fit: xr.DataTree, cutoffs: float | Iterable[float] = (0.9, 0.8
 
 
 def network_overlap(fits: Mapping[str, xr.DataTree], cutoff: float = CUTOFF) -> pd.DataFrame:
-    """The pairs, genes and miRNAs that each fit selects and, in a last row, that all of them do."""
+    """Count what the networks of several fits, such as those with and without time, have in common.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The numbers of `pairs`, `genes` and `mirnas` that each fit selects and, in a last row, that all of them do.
+    """
     require_several(fits)
     networks, counts = [selected(fit, cutoff) for fit in fits.values()], {}
     for kind, columns in {"pairs": ["mirna", "gene"], "genes": ["gene"], "mirnas": ["mirna"]}.items():
@@ -114,10 +131,15 @@ def require_several(fits: Mapping[str, xr.DataTree]) -> None:
 def r_squared(
     fit: xr.DataTree, cutoffs: float | Iterable[float] = _CUTOFFS, change_cutoff: float = CHANGE_CUTOFF
 ) -> pd.DataFrame:
-    """For each cutoff: the share of the genes' variance that the selected pairs' posterior mean effects explain.
+    """The share of the genes' variance that the selected pairs' posterior mean effects explain (Section 5.2).
 
     A time-dependent fit adds those `changes` of the selected pairs whose probability is at least `change_cutoff`.
     The share is of what any covariates leave, and is measured on the fitted samples.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `cutoff`: the number of `pairs`, and `r_squared`.
     """
     y, x, gene, mirna = require_regression(fit)
     checked_cutoffs([change_cutoff])
@@ -138,9 +160,15 @@ def r_squared(
 
 
 def sign_check(fit: xr.DataTree, cutoffs: float | Iterable[float] = (0.2, EFFECT_CUTOFF)) -> pd.DataFrame:
-    """For each cutoff: the share of slopes that are negative when each gene is regressed freely on its selected miRNAs.
+    """The share of slopes that are negative when each gene is regressed freely on its selected miRNAs (Section 5.2).
 
-    The slopes are over all times together. Pairs of a gene whose selected miRNAs are collinear are `skipped`.
+    The slopes are over all times together.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each `cutoff`: the number of `pairs`, those `skipped` because their gene's selected miRNAs are collinear,
+        and `share_negative`.
     """
     y, [x, *_], gene, mirna = require_regression(fit)
     probability, gram, rows = fit["edges"]["probability"].to_numpy(), x @ x.T, []
@@ -159,7 +187,13 @@ def sign_check(fit: xr.DataTree, cutoffs: float | Iterable[float] = (0.2, EFFECT
 
 
 def score_influence(fit: xr.DataTree, share: float = 0.1) -> float:
-    """How far the scores raise the prior probability of the best-scored `share` of scored pairs: 0.3 is by 30%."""
+    """How far the scores raise the prior probability of the best-scored `share` of scored pairs (Section 5.2).
+
+    Returns
+    -------
+    float
+        The relative rise: 0.3 is by 30%.
+    """
     require_regression(fit)
     total, eta = fit["constant_data"]["scores"].to_numpy().sum(axis=1), posterior_mean(fit, "eta")
     if eta is None or eta.size != 1 or not (total > 0).any() or not 0 < share <= 1:
@@ -169,10 +203,14 @@ def score_influence(fit: xr.DataTree, share: float = 0.1) -> float:
 
 
 def effects_by_time(fit: xr.DataTree, cutoff: float = EFFECT_CUTOFF) -> pd.DataFrame:
-    """One row a time for each pair with at least this probability, the pairs likeliest to change first.
+    """The effect at each time of each pair with a probability of at least `cutoff`.
 
-    `effect` is the slope at that time given the pair, with a 95% interval. `change_probability` is the probability
-    that the pair is real and its slope there differs from that at the first time.
+    Returns
+    -------
+    pandas.DataFrame
+        One row a pair and time, the pairs likeliest to change first. `effect` is the slope at that time given the pair,
+        with a 95% interval. `change_probability` is the probability that the pair is real and its slope there differs
+        from that at the first time.
     """
     if not isinstance(fit, xr.DataTree) or "later" not in fit.children:
         raise InputError('This fit has one effect for all times. Fit `mirzoo.models.stingo(study, time="COLUMN")`.')
