@@ -88,6 +88,14 @@ class Inputs(OptionGroup):
         list[str] | None, reading("Which scores are stronger: higher or lower. Repeatable.", metavar="SOURCE=WHICH")
     ] = None
     score_column: Annotated[list[str] | None, reading("A column that holds scores. Repeatable.", metavar="NAME")] = None
+    mirna_column: Annotated[str | None, reading("The predictions' column of miRNAs.", metavar="NAME")] = None
+    gene_column: Annotated[str | None, reading("The predictions' column of genes.", metavar="NAME")] = None
+    change_column: Annotated[
+        list[str] | None,
+        reading(
+            "The fold changes to use, in a differential-expression table with several. Repeatable.", metavar="NAME"
+        ),
+    ] = None
     genes: Annotated[Path | None, reading("Ask only about these genes, one a line.", metavar="FILE")] = None
     mirnas: Annotated[Path | None, reading("Ask only about these miRNAs, one a line.", metavar="FILE")] = None
     candidates: Annotated[
@@ -145,6 +153,9 @@ class Inputs(OptionGroup):
             gene_map=self.gene_map,
             directions=dict(assignment(text, "--direction", "energy=lower") for text in self.direction or []),
             score_columns=self.score_column or (),
+            mirna_column=self.mirna_column,
+            gene_column=self.gene_column,
+            change_columns=self.change_column or (),
             candidates=self.candidates,
             genes=None if self.genes is None else read_names(self.genes),
             mirnas=None if self.mirnas is None else read_names(self.mirnas),

@@ -1,63 +1,81 @@
-"""Reading the differential-expression tables of DESeq2, edgeR and limma."""
+"""Reading differential-expression tables, such as those of DESeq2, edgeR, limma, sleuth and Cuffdiff."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from mirzoo.data.changes import z_from_p
 from mirzoo.errors import InputError, examples
-from mirzoo.io.tables.cells import Table, header_key
+from mirzoo.io.tables.cells import Table
+from mirzoo.readers.change_columns import (
+    ChangeColumns,
+    choose_contrast,
+    holds_changes,
+    statistic_columns,
+    without_statistics,
+)
 from mirzoo.readers.expression.table import Expression, nothing_about
 
 FEWEST_GENES = 100
-# Headers, best first, in lower case and without punctuation.
-_CHANGE = ("log2foldchange", "logfc", "log2fc", "logfoldchange")
-_P_VALUE = ("pvalue", "pval", "p")
-_ADJUSTED = ("padj", "fdr", "adjpval", "adjpvalue", "qvalue", "svalue")
-_ERROR = ("lfcse", "stderr")
-_LOG_ABUNDANCE = ("logcpm", "aveexpr")
-_MEAN_COUNT = ("basemean",)
-_KNOWN = (*_CHANGE, *_P_VALUE, *_ADJUSTED, *_ERROR, *_LOG_ABUNDANCE, *_MEAN_COUNT)
+_LARGEST_CHANGE = 1e300  # Cuffdiff writes the largest float for infinity
 _WHOLE_TABLE = (
     "Targets are judged against all the other genes, changed or not, so export every row: results(dds) in DESeq2, "
     "topTags(test, n=Inf) in edgeR, topTable(fit, coef, n=Inf) in limma."
 )
 
 
-def holds_changes(table: Table) -> bool:
-    """Whether the header is that of a differential-expression table, not of one with a column a sample."""
-    keys = [header_key(title) for title in table.header.values()]
-    tested = not {*_P_VALUE[:2], *_ADJUSTED}.isdisjoint(keys)
-    return not set(_CHANGE).isdisjoint(keys) or (tested and not {*_LOG_ABUNDANCE, *_MEAN_COUNT}.isdisjoint(keys))
+def find_changes_or_samples(opened: dict[str, Any], **about_samples: object) -> bool:
+    """Whether the opened `mRNA` and `miRNA` sources are to be read as fold changes, and not as samples.
 
-
-def refuse_mixed(genes: bool, mirnas: bool | None, **about_samples: object) -> None:
-    """Given which tables hold changes (None for no table), refuse one of each kind, and options that need samples."""
-    if mirnas is not None and genes != mirnas:
-        changes, samples = ("mRNA", "miRNA") if genes else ("miRNA", "mRNA")
+    A table that has both is read as samples, and replaced in `opened`, if the other table or an option needs them.
+    """
+    changes = [kind for kind, table in opened.items() if isinstance(table, Table) and holds_changes(table)]
+    given = [f"--{name}" for name, value in about_samples.items() if value is not None]
+    if not changes or (len(changes) == len(opened) and not given):
+        return bool(changes)
+    samples = {kind: without_statistics(opened[kind]) for kind in changes}
+    if all(samples.values()):
+        opened |= samples
+        return False
+    if len(changes) < len(opened):
         raise InputError(
-            f"The {changes} table holds fold changes, and the {samples} table one column a sample. Give two "
-            "differential-expression tables, or two expression tables."
+            f"The {changes[0]} table holds fold changes, and the {'miRNA' if changes == ['mRNA'] else 'mRNA'} table "
+            "one column a sample. Give two differential-expression tables, or two expression tables."
         )
-    if given := [f"--{name}" for name, value in about_samples.items() if value is not None]:
-        raise InputError(f"Differential-expression tables have no samples, so {' and '.join(given)} cannot be used.")
+    raise InputError(f"Differential-expression tables have no samples, so {' and '.join(given)} cannot be used.")
 
 
-def read_changes(table: Table, kind: str, notes: list[str]) -> Expression:
+def read_changes(table: Table, kind: str, wanted: Iterable[str], notes: list[str]) -> Expression:
     """The columns `log_fold_change, z, error, abundance` in place of samples. `kind` is `mRNA` or `miRNA`."""
     table = table.whole()
-    change, p = _changes_and_p_values(table)
+    columns = choose_contrast(table, wanted)
+    change, reading = _log2_changes(table, columns)
+    infinite = change.abs() > _LARGEST_CHANGE
+    change = change.mask(infinite)
+    to_log2 = 1 / np.log(2) if columns.unit == "ln" else 1
+    t = _numbers(table, columns.t).replace(0, np.nan)
+    error = (_numbers(table, columns.error) * to_log2).fillna((change / t).abs())
+    p = _p_values(table, columns.p) if columns.p is not None else 2 * ndtr(-(change / error).abs())
+    if (status := table.find(["status"])) is not None:  # Cuffdiff gives these a p-value of 1
+        p = p.mask(table.text(status).str.upper().isin(["NOTEST", "LOWDATA", "HIDATA", "FAIL"]))
+    counts = pd.DataFrame({column: table.numbers(column) for column in columns.mean_counts}, change.index).mean(axis=1)
+    abundance = (_numbers(table, columns.log_abundance) * to_log2).fillna(np.log2(counts.clip(0) + 1))
     z = z_from_p(p.to_numpy(), change.to_numpy())
-    error = _first(table, _ERROR).fillna((change / _first(table, ["t"]).replace(0, np.nan)).abs())
-    abundance = _first(table, _LOG_ABUNDANCE).fillna(np.log2(_first(table, _MEAN_COUNT).clip(0) + 1))
     rows = pd.DataFrame({"log_fold_change": change, "z": z, "error": error, "abundance": abundance})
 
     name_column, *other_ids = _name_columns(table)
     names = table.text(name_column)
-    for reason, dropped in {"have no name": names.isin(["", "NA"]), "were not tested": rows["z"].isna()}.items():
+    reasons = {
+        "have no name": names.isin(["", "NA"]),
+        "have an infinite fold change": infinite,
+        "were not tested": rows["z"].isna(),
+    }
+    for reason, dropped in reasons.items():
         if len(lines := dropped.index[dropped].intersection(rows.index)):
             places = examples(names[line] or f"{table.row_word} {line}" for line in lines)
             table.notes.append(f"{table.label}: left out {len(lines):,} rows that {reason}: {places}")
@@ -71,40 +89,59 @@ def read_changes(table: Table, kind: str, notes: list[str]) -> Expression:
     lines = _one_row_a_name(rows, names[rows.index], table)
     rows = rows.loc[lines].set_axis(pd.Index(names[lines].to_numpy(), dtype="str"))
     about = pd.DataFrame({table.header[column]: table.text(column) for column in other_ids}, lines)
-    notes += [*table.notes, f"{kind}: read as a differential-expression table of {len(rows):,} rows"]
+    taken = _columns_taken(table, columns, name_column, reading)
+    notes += [*table.notes, f"{kind}: read as a differential-expression table of {len(rows):,} rows, with {taken}"]
     return Expression(rows, about.reset_index(drop=True), nothing_about(rows.shape[1])).in_order()
 
 
-def _changes_and_p_values(table: Table) -> tuple[pd.Series, pd.Series]:
-    if table.find(_CHANGE) is None:
-        raise InputError(
-            f"{table.name} looks like a differential-expression table, but has no single column of fold changes "
-            f"(log2FoldChange or logFC) among {examples(table.header.values(), 10)}. Export the test of one contrast."
-        )
-    if (column := table.find(_P_VALUE)) is None:
-        raise InputError(
-            f"{table.name} has fold changes but no column of unadjusted p-values (pvalue, PValue or P.Value), so large "
-            "changes cannot be told from noisy ones. Export the table with all its columns."
-        )
-    p = table.numbers(column)
+def _log2_changes(table: Table, columns: ChangeColumns) -> tuple[pd.Series, str]:
+    """The fold changes in log2, and words for what they were."""
+    change = table.numbers(columns.change, infinite=True)
+    if columns.unit == "ln":
+        return change / np.log(2), "natural-log"
+    if columns.unit == "log2" or ((change < 0).any() and change.abs().between(0, 0.99, "neither").any()):
+        return change, "log2"  # whatever the heading says, no linear change lies between -1 and 0
+    with np.errstate(divide="ignore"):
+        return np.log2(change.abs()) * np.where(change < 0, -1, 1), "linear"  # a halving is 0.5 or -2
+
+
+def _p_values(table: Table, column: int) -> pd.Series:
+    p = table.numbers(column, bounds=True)
     if len(wrong := p.index[(p < 0) | (p > 1)]):
         raise InputError(f"{table.place(wrong[0], column)}: {p[wrong[0]]:g} is no p-value. Give them as computed.")
-    return _first(table, _CHANGE), p
+    return p
 
 
-def _first(table: Table, keys: Iterable[str]) -> pd.Series:
-    """The numbers of the first of these columns that the table has; NaN if it has none."""
-    column = table.find(list(keys))
-    return pd.Series(np.nan, table.cells.index) if column is None else table.numbers(column)
+def _numbers(table: Table, column: int | None) -> pd.Series:
+    """NaN for a column that the table lacks, and for an infinite value."""
+    if column is None:
+        return pd.Series(np.nan, table.cells.index)
+    return table.numbers(column, infinite=True).replace([np.inf, -np.inf], np.nan)
+
+
+def _columns_taken(table: Table, columns: ChangeColumns, names: int, unit: str) -> str:
+    taken: dict[str, Sequence[int | None]] = {
+        "names": [names],
+        f"{unit} fold changes": [columns.change],
+        "p-values": [columns.p],
+        "standard errors": [columns.t if columns.error is None else columns.error],
+        "abundance": columns.mean_counts if columns.log_abundance is None else [columns.log_abundance],
+    }
+    titles = {column: table.header[column] or f"column {column + 1}" for column in table.header}
+    shown = {what: [titles.pop(one) for one in found if one is not None] for what, found in taken.items()}
+    words = ", ".join(f"{what} from {examples(found)}" for what, found in shown.items() if found)
+    if len(groups := table.find_all(["sample2", "sample1"])) == 2 and not table.holds_numbers(groups[0]):  # Cuffdiff
+        words += f"; it compares {' against '.join(repr(table.text(column).iloc[0]) for column in groups)}"
+    return words + f"; its other columns are {examples(titles.values(), 8)}" * bool(titles)
 
 
 def _name_columns(table: Table) -> list[int]:
     """The columns that could name the rows, best first: text before numbers, such as Entrez ids."""
-    counting = np.arange(1, len(table.cells) + 1).astype(str)
+    counting, statistics = np.arange(1, len(table.cells) + 1).astype(str), statistic_columns(table)
     found = [
         column
-        for column, title in table.header.items()
-        if header_key(title) not in _KNOWN
+        for column in table.header
+        if column not in statistics
         and (words := table.text(column)).nunique() > len(words) / 4
         and (not table.holds_numbers(column) or (words.str.fullmatch(r"\d*|NA").all() and (words != counting).any()))
     ]

@@ -9,21 +9,27 @@ from pathlib import Path
 import pandas as pd
 
 from mirzoo.errors import InputError, examples
-from mirzoo.io.names.samples import match_samples
+from mirzoo.io.names.samples import match_samples, match_without_additions
 from mirzoo.io.names.spelling import commonest_spellings, respelling_note
-from mirzoo.io.tables.cells import MISSING, Table, header_key
+from mirzoo.io.tables.cells import MISSING, NOT_MEASURED, Table, header_key, is_number
 from mirzoo.io.tables.dialect import split
 from mirzoo.io.tables.files import first_lines, read_lines
-from mirzoo.io.tables.opening import Source, read_table
+from mirzoo.io.tables.limits import MAX_COLUMNS
+from mirzoo.io.tables.opening import Source, open_table, read_table
 from mirzoo.readers.expression.table import Expression, about_samples
 
 _ABOUT_A_FILE = ("fileid", "filename", "datacategory", "datatype")  # the GDC's sheet has one row a file
+_TCGA_GAP = r"\[(not [a-z ]+|unknown|discrepancy|pending|completed)\]|'--"
+_NAMES_GROUPS = re.compile(
+    r".*(patient|subject|donor|individual|participant|animal|mouse|pair|case|batch|plate)(id)?|.*id"
+)
+_GENOTYPE = r"wt|wild.?type|het\w*|\+/\+|control|ctrl|flox\w*"
 
 
 def open_samples(source: Source) -> Table:
     """A sample table, or the descriptions of the samples in a GEO series matrix."""
     if not isinstance(source, str | Path) or "!Series_" not in "".join(first_lines(Path(source).expanduser(), 1)):
-        return read_table(source, "sample")
+        return open_table(source, "sample").whole(MAX_COLUMNS)
     rows = [split(line, "\t") for line in read_lines(source) if line.startswith("!Sample_")]
     accessions = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
     about = about_samples(Table(str(source), {}, pd.DataFrame(), above=rows), list(range(1, len(accessions) + 1)))
@@ -45,6 +51,8 @@ def describe_samples(table: Table | None, expressions: list[Expression], notes: 
 def _read_samples(table: Table, samples: pd.Index, notes: list[str]) -> pd.DataFrame:
     """Covariates, indexed by whichever column holds the most of the names in `samples`."""
     matches = {column: match_samples(samples, table.text(column).unique(), by_patient=True) for column in table.header}
+    if not any(matches.values()):
+        matches = {column: match_without_additions(samples, table.text(column).unique()) for column in table.header}
     name_column = max(matches, key=lambda column: len(matches[column]))
     names, matched = table.text(name_column), matches[name_column]
     in_header = match_samples(table.header.values(), samples)
@@ -94,18 +102,41 @@ def _covariate(table: Table, column: int) -> pd.Series:
     """Numbers if every value is one, else labels. Codes such as `01` are labels."""
     if table.cells[column].dtype == "category":
         return table.cells[column]
-    words = table.text(column)
+    words, title = table.text(column), table.header[column]
+    if (gaps := words.str.fullmatch(_TCGA_GAP, case=False) | _is_stray_text(words, title)).any():
+        where = table.place(words.index[gaps][0], column).removeprefix(table.name)
+        table.notes.append(
+            f"{table.label}{where}: {examples(words[gaps].unique())} read as missing ({gaps.sum():,} cells)"
+        )
+        words = words.mask(gaps, "")
+        table = replace(table, cells=words.to_frame(column))
     if table.holds_numbers(column) and not words.str.fullmatch(r"0\d+").any():
         try:
             return table.numbers(column)
         except InputError as error:  # it matters only if the column is used
             table.notes.append(f"Read as groups, not as numbers: {error}")
-    labels = words.mask(words.str.lower().isin(MISSING))
+    labels = words.mask(words.str.lower().isin(MISSING - {"null"} if _null_is_a_group(words, title) else MISSING))
     # Aa and aa are genotypes; Tumour and tumour are one group.
     merged = {
         label: usual
         for label, usual in commonest_spellings(labels).items()
         if label != usual and not re.fullmatch(r"((.)\2)+", label.casefold())
     }
-    table.notes += respelling_note(f"Covariate {table.header[column]!r}", merged)
+    table.notes += respelling_note(f"Covariate {title!r}", merged)
     return labels.replace(merged)
+
+
+def _is_stray_text(words: pd.Series, title: str) -> pd.Series:
+    """Which cells hold text, such as `unknown` or `>89`, among numbers that are too varied to name groups."""
+    is_measured = words.isin([word for word in words.unique() if is_number(word)])
+    is_text = ~is_measured & ~words.str.lower().isin(NOT_MEASURED)
+    distinct = words[is_measured].nunique()
+    too_many_for_groups = distinct > 10 or distinct >= max(4, 0.6 * is_measured.sum())
+    names_groups = _NAMES_GROUPS.fullmatch(header_key(title)) or words.str.fullmatch(r"0\d+").any()
+    return is_text & (too_many_for_groups and not names_groups and words[is_text].nunique() < distinct / 2)
+
+
+def _null_is_a_group(words: pd.Series, title: str) -> bool:
+    """`null` is a knock-out in a column of genotypes, or beside just one other group. Elsewhere it is a gap."""
+    others = words[~words.str.lower().isin(MISSING)]
+    return "geno" in header_key(title) or others.nunique() == 1 or others.str.fullmatch(_GENOTYPE, case=False).any()

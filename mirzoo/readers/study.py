@@ -20,13 +20,14 @@ from mirzoo.io.names.kinds import species_of_genes
 from mirzoo.io.names.mirnas import MirnaIndex, match_mirnas
 from mirzoo.io.names.references import References
 from mirzoo.io.names.spelling import as_list
-from mirzoo.io.tables.cells import Table
+from mirzoo.io.tables.cells import Table, require_headings
 from mirzoo.io.tables.opening import Source
-from mirzoo.readers.change_tables import holds_changes, read_changes, refuse_mixed
+from mirzoo.readers.change_tables import find_changes_or_samples, read_changes
 from mirzoo.readers.expression.cleaning import prepare
 from mirzoo.readers.expression.loading import ExpressionSource, load_expression, open_source
 from mirzoo.readers.expression.pairing import orient, pair_samples, usable_samples
 from mirzoo.readers.expression.table import Expression
+from mirzoo.readers.pairs.columns import Chosen
 from mirzoo.readers.pairs.sources import Predictions, match_predictions
 from mirzoo.readers.protein_table import prepare_protein
 from mirzoo.readers.sample_table import describe_samples, open_samples
@@ -45,6 +46,9 @@ def read_study(
     samples_in: str | None = None,
     directions: Mapping[str, str] | None = None,
     score_columns: Iterable[str] = (),
+    mirna_column: str | None = None,
+    gene_column: str | None = None,
+    change_columns: Iterable[str] = (),
     candidates: str = "predicted",
     genes: Iterable[str] | None = None,
     mirnas: Iterable[str] | None = None,
@@ -82,6 +86,10 @@ def read_study(
         For a source, whether a `"higher"` or a `"lower"` score is stronger; by default judged from its name.
     score_columns
         The columns that hold scores, in tables with other numbers too.
+    mirna_column, gene_column
+        The headings of the predictions' miRNAs and genes; by default judged from the headings and the content.
+    change_columns
+        The heading of the fold changes to use, in each differential-expression table that has several contrasts.
     candidates
         `"predicted"` or `"all"` pairs.
     genes, mirnas
@@ -104,6 +112,7 @@ def read_study(
     experiment = Experiment.parse(contrast, paired_by, perturbed)
     references = References(species, aliases, families, gene_map)
     asked = {"mRNA": _listed(genes), "miRNA": _listed(mirnas)}
+    columns = Chosen(mirna_column, gene_column, tuple(as_list(score_columns)))
     notes: list[str] = []
 
     def match(tables: dict[str, Expression]) -> tuple[GeneIndex, dict[str, Any]]:
@@ -111,7 +120,7 @@ def read_study(
         about_genes = tables["mRNA"].about_features
         gene_index = GeneIndex(tables["mRNA"].values.index, about_genes, references)
         mirna_index = _mirna_index(tables.get("miRNA"), experiment, gene_index)
-        matched = match_predictions(predictions, gene_index, mirna_index, directions or {}, score_columns, notes)
+        matched = match_predictions(predictions, gene_index, mirna_index, directions or {}, columns, notes)
         if matched.predictions is not None and candidates == "predicted":
             notes.extend(_unpaired(matched.predictions, gene_index, mirna_index))
         arguments = matched._asdict() | {"candidates": candidates, "experiment": experiment}
@@ -125,10 +134,11 @@ def read_study(
     opened: dict[str, Any] = {"mRNA": open_source(mrna, "mRNA")}
     if mirna is not None:
         opened["miRNA"] = open_source(mirna, "miRNA")
-    changes = {kind: isinstance(table, Table) and holds_changes(table) for kind, table in opened.items()}
-    if any(changes.values()):
-        refuse_mixed(changes["mRNA"], changes.get("miRNA"), samples=samples, subset=subset, protein=protein)
-        tables = {kind: read_changes(table, kind, notes) for kind, table in opened.items()}
+    are_changes = find_changes_or_samples(opened, samples=samples, subset=subset, protein=protein)
+    change_columns = as_list(change_columns)
+    require_headings(change_columns, opened.values() if are_changes else [], "differential-expression", "column")
+    if are_changes:
+        tables = {kind: read_changes(table, kind, change_columns, notes) for kind, table in opened.items()}
         _, arguments = match(tables)
         values = {kind: table.values for kind, table in tables.items()}
         return Study.from_changes(values["mRNA"], values.get("miRNA"), notes=tuple(notes), **arguments)

@@ -7,7 +7,7 @@ from mirzoo.errors import InputError
 from mirzoo.io.names.genes import match_genes
 from mirzoo.io.names.mirnas import match_mirnas
 from mirzoo.io.names.references import References
-from mirzoo.io.names.samples import match_samples
+from mirzoo.io.names.samples import match_samples, match_without_additions
 
 quickly = settings(max_examples=60, deadline=None, derandomize=True)
 mirna_names = st.builds(
@@ -108,11 +108,18 @@ def test_a_merged_measurement_is_one_feature(merged, members):
     assert match_mirnas(members, [merged, "hsa-miR-1"]).spelling == dict.fromkeys(members, merged)
 
 
-def test_a_precursor_stands_in_for_its_arms_or_for_the_one_that_aliases_name(aliases):
+def test_a_precursor_stands_in_for_both_arms_whatever_their_old_names(aliases):
     known, arms = ["hsa-mir-21", "hsa-let-7a-3", "hsa-let-7a-2"], ["hsa-miR-21-5p", "hsa-miR-21-3p"]
     found = match_mirnas([*arms, "hsa-let-7a-5p", "hsa-let-7a-2-3p"], known).spelling
-    assert list(found.values()) == ["hsa-mir-21", "hsa-mir-21", "hsa-let-7a-3", "hsa-let-7a-2"]
-    assert list(match_mirnas(arms, known, aliases).spelling) == ["hsa-miR-21-5p"]
+    assert list(found.values()) == ["hsa-mir-21", "hsa-mir-21", "hsa-let-7a-3", "hsa-let-7a-3"]
+    assert list(match_mirnas([*arms, "MIMAT0004494"], known, aliases).spelling) == [*arms, "MIMAT0004494"]
+
+
+def test_names_that_mirbase_22_changed_match_either_way_without_any_file():
+    assert match_mirnas(
+        ["hsa-miR-375", "mmu-miR-137"], ["hsa-miR-375-3p", "hsa-miR-375-5p", "mmu-miR-137-3p"]
+    ).spelling == {"hsa-miR-375": "hsa-miR-375-3p"}
+    assert list(match_mirnas(["hsa-miR-217-3p", "hsa-miR-217-5p"], ["hsa-miR-217"]).spelling) == ["hsa-miR-217-5p"]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +134,11 @@ def test_a_precursor_stands_in_for_its_arms_or_for_the_one_that_aliases_name(ali
         ("SLC35E2|9906", ["SLC35E2|9906.0", "SLC35E2|728661"], True),
         ("ENSG00000141510(TP53)", ["TP53"], True),
         ("TP53", ["ENSG00000141510_TP53"], True),
+        ("AT1G01010.2", ["AT1G01010"], True),
+        ("FUN_000100-T1::scaf1:0-1000(+)", ["FUN_000100"], True),
+        ("A::scaf1:0-1000(+)", ["B::scaf2:0-1000(+)"], False),
+        ("NKX2.1", ["NKX2"], False),
+        ("Ensembl:ENSG00000141510", ["ENSG00000141510"], True),
         ("HLA-A", ["HLA.A"], True),
         ("2310009B15Rik", ["X2310009B15Rik"], True),
         ("SEPTIN4", ["4-Sep"], True),
@@ -169,3 +181,19 @@ def test_samples(names, known, partners):
     expected = {name: known[at] for name, at in zip(names, partners, strict=True) if at is not None}
     assert match_samples(names, known) == expected
     assert match_samples(known, names) == {partner: name for name, partner in expected.items()}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "other", "matches"),
+    [
+        ("S{}.rma-dabg.chp", "S{}", True),
+        ("[S{}.txt](normalized)", "S{}.bam", True),
+        ("run7_S{}_quant", "s{}", True),
+        ("P{}_tumour", "P{}_normal", False),
+        ("tumour_{}", "{}", False),
+    ],
+)
+def test_what_all_of_one_tables_samples_start_or_end_with_can_be_dropped(pattern, other, matches):
+    pairs = {pattern.format(number): other.format(number) for number in (1, 2, 10)}
+    assert match_without_additions(pairs, pairs.values()) == (pairs if matches else {})
+    assert len(match_without_additions(pairs.values(), pairs)) == 3 * matches

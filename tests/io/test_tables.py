@@ -4,13 +4,16 @@ import bz2
 import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mirzoo.errors import InputError
+from mirzoo.io.tables.limits import MAX_COLUMNS, MAX_LINE
 from mirzoo.readers.expression.loading import read_expression
+from mirzoo.readers.sample_table import open_samples
 
 CLEAN = "gene,059,s 2,s3\nNA,1.5,-2.25,3\nTP53,4,5.125,6\n007,7,8,1234.5\n"
 EXPECTED = pd.DataFrame([[1.5, -2.25, 3], [4, 5.125, 6], [7, 8, 1234.5]], ["NA", "TP53", "007"], ["059", "s 2", "s3"])
@@ -107,3 +110,37 @@ def test_written_tables_read_back(tmp_path_factory, values, marks, name):
     table = pd.DataFrame(np.reshape([0.25, *values], (2, 3)), pd.Index([name, "X"], name="gene"), ["a", "b", "c"])
     found = read(tmp_path_factory.getbasetemp(), table.to_csv(sep=marks[0], decimal=marks[1]))
     pd.testing.assert_frame_equal(found, table, check_names=False)
+
+
+def test_bytes_of_another_encoding_stay_apart_and_stop_nothing(tmp_path):
+    table = read(tmp_path, CLEAN.replace("s 2", "früh").replace("s3", "fröh").encode("cp1252"))
+    assert (
+        list(table.columns) == ["059", r"fr\xfch", r"fr\xf6h"]
+        and table.to_numpy().tolist() == EXPECTED.to_numpy().tolist()
+    )
+
+
+def test_a_web_page_is_no_table(tmp_path):
+    with pytest.raises(InputError, match="is a web page"):
+        read(tmp_path, "<p>&gt;hsa-miR-21-5p MIMAT0000076<br>UAGC<br></p>")
+
+
+def test_a_stray_cell_in_a_workbooks_far_corner_costs_nothing(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["gene", "a", "b"], ["A", 1.5, "#DIV/0!"], ["B", 3, 4]]:
+        book.active.append(row)
+    book.active["XFD100000"] = " "
+    book.save(tmp_path / "t.xlsx")
+    np.testing.assert_array_equal(read_expression(tmp_path / "t.xlsx"), [[1.5, np.nan], [3, 4]])
+
+
+def test_an_endless_line_is_refused_before_its_end(tmp_path):
+    content = gzip.compress(b"gene,a,b\n" + b"1" * (MAX_LINE + 2**18), 1)[:-8]  # its end would be an error of its own
+    with pytest.raises(InputError, match="a line of more than the limit"):
+        read(tmp_path, content)
+
+
+def test_a_sample_table_has_no_more_rows_than_there_can_be_samples(tmp_path):
+    (tmp_path / "t.csv").write_text("sample,group\n" + "a,b\n" * (MAX_COLUMNS + 1))
+    with pytest.raises(InputError, match="more than the limit of 250,000 rows"):
+        open_samples(tmp_path / "t.csv")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from mirzoo import InputError, read_study, simulate_experiment
 from tests.change_files import write_changes
@@ -77,3 +78,71 @@ def test_options_that_do_not_go_with_fold_changes_are_refused(arguments, message
 def test_a_table_without_a_needed_column_says_which(columns, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(pd.read_csv(write_changes(GENES, "edgeR", tmp_path / "a.txt"), sep="\t").rename(columns=columns))
+
+
+CHANGE, ERROR = GENES["log_fold_change"], (GENES["log_fold_change"] / GENES["z"]).abs()
+P = 2 * pd.Series(stats.norm.sf(GENES["z"].abs()), GENES.index)
+LAYOUTS = {
+    "sleuth": {
+        "pval": P,
+        "qval": P,
+        "b": CHANGE * np.log(2),
+        "se_b": ERROR * np.log(2),
+        "mean_obs": 5.5,
+        "var_obs": 1.5,
+    },
+    "no raw p-value": {"logFC": CHANGE, "adj.P.Val": 0.99, "lfcSE": ERROR},
+    "signed linear": {"KO Avg (log2)": 5.5, "Fold Change": np.sign(CHANGE) * 2 ** CHANGE.abs(), "P-val": P},
+    "ratios": {"FC": 2**CHANGE, "p": P, "FDR": P},
+    "logs under a linear name": {"FoldChange": CHANGE, "pvalue": P},
+    "both kinds of change": {"foldChange": 2**CHANGE, "log2FoldChange": CHANGE, "pval": P},
+    "a contrast's name": {"KO_vs_WT_log2FoldChange": CHANGE, "KO_vs_WT_pvalue": P},
+}
+
+
+def assert_same_changes(study):
+    found = study.changes.genes.loc[GENES.index, ["log_fold_change", "z", "error"]]
+    np.testing.assert_allclose(found, np.column_stack([CHANGE, GENES["z"], ERROR]), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_other_layouts_give_the_same_changes_and_say_from_which_column(name):
+    study = read(pd.DataFrame(LAYOUTS[name]))
+    assert_same_changes(study)
+    assert any(f"fold changes from {title!r}" in repr(study) for title in LAYOUTS[name])
+
+
+def test_galaxy_writes_deseq2_with_no_header(tmp_path):
+    table = pd.read_csv(write_changes(GENES, "DESeq2", tmp_path / "a.csv"), index_col=0).assign(lfcSE=ERROR)
+    table.to_csv(tmp_path / "a.tabular", sep="\t", header=False, na_rep="NA")
+    assert_same_changes(read(tmp_path / "a.tabular"))
+    (table.abs() * 100).round().to_csv(tmp_path / "counts.tabular", sep="\t", header=False, na_rep="NA")
+    with pytest.raises(InputError, match="no header"):
+        read(tmp_path / "counts.tabular")
+
+
+def test_cuffdiffs_infinite_and_untested_rows_are_counted(tmp_path):
+    columns = {"sample_1": "wt", "sample_2": "ko", "status": "OK", "log2(fold_change)": CHANGE, "p_value": P}
+    table = pd.DataFrame(columns).rename_axis("test_id")
+    table.to_csv(path := tmp_path / "gene_exp.diff", sep="\t")
+    path.write_text(path.read_text() + "on\twt\tko\tOK\tinf\t0.4\nlow\twt\tko\tNOTEST\t0\t1\n")
+    study = read(path)
+    assert_same_changes(study)
+    assert all(words in repr(study) for words in ["infinite fold change: 'on'", "tested: 'low'", "'ko' against 'wt'"])
+    with pytest.raises(InputError, match=r"several contrasts.*'ko', 'het'"):
+        read(pd.concat([table, table.assign(sample_2="het")]))
+
+
+def test_of_two_contrasts_one_must_be_named():
+    table = pd.DataFrame({"logFC": -CHANGE, "P.Value": P[::-1].to_numpy(), "logFC.1": CHANGE, "P.Value.1": P})
+    with pytest.raises(InputError, match=r"'logFC', 'logFC.1'.*--change-column"):
+        read(table)
+    assert_same_changes(read(table, change_columns="logfc.1"))
+
+
+def test_a_table_with_samples_beside_its_tests_is_read_as_the_other_table_is():
+    samples = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (600, 4)), GENES.index, list("wxyz"))
+    table = samples.assign(logFC=CHANGE, t=GENES["z"], PValue=P)
+    assert_same_changes(read(table))
+    study = read(table, mirna=samples[:8].set_axis(MIRNAS.index), perturbed=None)
+    assert study.mrna.equals(samples.loc[study.mrna.index]) and "not its tests" in repr(study)

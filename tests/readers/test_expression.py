@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from mirzoo.errors import InputError
-from mirzoo.io.tables import files, text
+from mirzoo.io.tables import limits, text
 from mirzoo.readers.expression.loading import read_expression
 from mirzoo.readers.study import read_study
 
@@ -42,6 +42,11 @@ SEVERAL_SAMPLES = {
     "groups below the samples": "gene s1 s2\ngroup tumour normal\nA 10 20\nB 30 40",
     "numbered rows": "ID Gene s1 s2\n1 A 10 20\n2 B 30 40",
     "qPCR export": "Well Sample~Name Target~Name CT\n1 s1 A 9\n2 s1 A 11\n3 s1 B 30\n4 s2 A 20\n5 s2 B 40",
+    "mirtop": "UID Read miRNA Variant iso_5p iso_snp s1 s2\nu1 AC A NA 0 0 4 20\nu2 AG A iso_3p:-1 -1 1 6 0\n"
+    "u3 AT B NA 0 0 30 40",
+    "ShortStack": "Coords Name MIRNA s1 s2\nc:1-9 A Y 10 20\nc:11-19 B Y 30 40\nc:21-29 C N 50 60",
+    "NanoString's collector": "File~name   r1 r2\nSample~ID   s1 s2\nGeneRLF   P P\n\nFOV~Count   600 600\n"
+    "Code~Class Name Accession  \nPositive POS_A(128) x 9 9\nEndogenous A y 10 20\nEndogenous B z 30 40",
     "tidy": "gene sample log_level\nA s1 10\nA s2 20\nB s1 30\nB s2 40",
 }
 ONE_SAMPLE = {
@@ -58,6 +63,8 @@ ONE_SAMPLE = {
     "A a 1 + 5 9 0.5 2 10\nB b 1 - 5 9 0.7 6 30",
     "Cufflinks": "tracking_id class_code coverage FPKM FPKM_conf_lo FPKM_conf_hi\nA - - 10 9 11\nB - - 30 29 31",
     "TCGA RSEM": "gene_id raw_count scaled_estimate transcript_id\nA 10.00 1e-7 a\nB 30.00 3e-7 b",
+    "sRNAbench": "name unique~reads read~count read~count~(mult.~map.~adj.) RPM~(lib) RPM~(total) coordinateString\n"
+    "A 3 10 9.5 2.5 1.5 x,1,22,+\nB 4 30 29.5 7.5 6.5 x,1,22,+",
     "RCC": "<Header>\nFileVersion,1.7\n</Header>\n\n<Code_Summary>\nCodeClass,Name,Accession,Count\nEndogenous,A,x,10\n"
     "Endogenous,B,y,30\nPositive,POS_A(128),z,900\n</Code_Summary>\n\n<Messages>\n</Messages>",
 }
@@ -89,6 +96,23 @@ def test_a_folder_with_one_file_a_sample(tmp_path, name):
 def test_of_several_measures_for_each_sample_the_counts_are_read(tmp_path):
     table = read_expression(save(tmp_path / "t", "id s1_fpkm s2_fpkm s1_count s2_count\nA .1 .2 10 20\nB .3 .4 30 40"))
     same(table, TWO.add_suffix("_count"))
+
+
+def test_tcgabiolinks_columns_are_paired_by_their_barcodes():
+    barcodes = [f"TCGA-ZZ-000{patient}-01A-11R-Z001" for patient in range(3)]
+    measures = {"read_count": 63, "reads_per_million_miRNA_mapped": 0.5, "cross-mapped": "N"}
+    mirna = pd.DataFrame(
+        {f"{measure}_{barcode}-13": [value] for barcode in barcodes for measure, value in measures.items()},
+        pd.Index(["hsa-mir-21"], name="miRNA_ID"),
+    ).assign(**{f"read_count_{barcodes[0]}-13": 127})
+    study = read_study(pd.DataFrame([[1.5, 2.5, 3.5]], ["PTEN"], [f"{one}-07" for one in barcodes[::-1]]), mirna)
+    assert study.mirna.to_numpy().tolist() == [[6, 6, 7]]
+
+
+def test_a_pattern_may_lie_in_a_folder_with_brackets(tmp_path):
+    for sample in ("s1", "s2"):
+        save(tmp_path / "run [2]" / f"{sample}.txt", ONE_SAMPLE["HTSeq"])
+    assert list(read_expression(tmp_path / "run [2]" / "*.txt").columns) == ["s1", "s2"]
 
 
 def test_umis_are_read_rather_than_reads(tmp_path):
@@ -233,9 +257,9 @@ def test_a_table_read_in_parts_is_the_same_and_keeps_its_line_numbers(tmp_path, 
 def test_a_table_that_is_too_large_is_refused_from_its_first_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "FIRST_PART", 100_000)
     path = save(tmp_path / "t.txt", "gene a b\n" + "G 1.5 2.5\n" * 100_000 + "never read at all")
-    monkeypatch.setattr(files, "free_memory", lambda: 2e6)
+    monkeypatch.setattr(limits, "free_memory", lambda: 2e6)
     with pytest.raises(InputError, match="GB of memory"):
         read_expression(path)
-    monkeypatch.setattr(files, "MAX_VALUES", 150_000)
+    monkeypatch.setattr(limits, "MAX_VALUES", 150_000)
     with pytest.raises(InputError, match="the limit is 150,000 values"):
         read_expression(path)

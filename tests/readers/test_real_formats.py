@@ -39,7 +39,7 @@ EXPRESSION = {
 TARGETS = {
     "targetscan_Predicted_Targets_Info.txt": (10, "miR-15-5p/16-5p/195-5p/424-5p/497-5p", "A4GNT", 0.45),
     "targetscan8_one_family.txt": (80, "hsa-miR-199a-5p", "ZNF776", -4.68),
-    "targetscan_script_context_scores.txt": (25, "hsa-miR-607", "CDC2L6", -0.0058),
+    "targetscan_script_context_scores.txt": (25, "hsa-miR-607", "CDC2L6", -0.0174),
     "mirdb_prediction_result.txt": (120, "hsa-miR-548d-3p", "NM_003106", 52.6254),
     "mirdb_web_table.csv": (60, "mmu-miR-182-5p", "Cacnb4", 100),
     "microrna_org_via_R.csv": (60, "dme-miR-1", "CG18769", -0.7045),

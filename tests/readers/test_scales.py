@@ -4,6 +4,7 @@ import pytest
 
 from mirzoo.errors import InputError
 from mirzoo.readers.expression.scale import find_scale, to_log_scale
+from mirzoo.readers.study import read_study
 
 rng = np.random.default_rng(0)
 LOGS = pd.DataFrame(rng.normal(9, 2, (200, 1)) + rng.normal(0, 0.1, (200, 6)))
@@ -67,3 +68,28 @@ def test_ct_is_negated_and_undetected_is_lowest():
 def test_an_unclear_or_impossible_scale_is_refused(values, scale, message):
     with pytest.raises(InputError, match=message):
         transform(values, scale)
+
+
+def test_a_table_with_only_some_samples_logged_is_refused_but_a_failed_library_is_not():
+    with pytest.raises(InputError, match=r"two scales: 2 samples look like logs.*'0', '1'.*4 do not"):
+        transform(LOGS.where(np.tile(np.arange(6) < 2, (200, 1)), 2**LOGS))
+    assert "read as counts" in transform((2**LOGS * [0.0005, 1, 1, 1, 1, 1]).round())[1]
+
+
+def test_zeros_far_below_a_log_tables_values_are_not_detected():
+    logs = (LOGS + 3).rename(index="G{}".format).clip(5)
+    given = logs.copy()
+    given.loc[high := logs.index[logs.min(axis=1) > 13], 0] = 0
+    given.loc[high[0], [1, 2]] = 0
+    study = read_study(given)
+    np.testing.assert_allclose(study.mrna.loc[high[1:]], logs.loc[high[1:]], atol=0.5)
+    assert study.mrna.loc[high[0]].iloc[:3].between(4, 7).all()  # off in half of the samples, which is a finding
+    assert f"{len(high) + 2} zeros lie far below" in repr(study)
+
+
+@pytest.mark.parametrize("depth", [0.001, 0.01, 0.1])
+def test_the_true_zeros_of_logged_counts_stay(depth):
+    counts = np.random.default_rng(1).poisson(depth * 2 ** LOGS.to_numpy())
+    counts[np.argmax(counts[:, 0]), 0] = 0
+    logs = pd.DataFrame(np.log2(counts + 1)).rename(index="G{}".format)
+    np.testing.assert_array_equal(read_study(logs, mrna_scale="log").mrna, logs)

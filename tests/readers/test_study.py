@@ -219,6 +219,34 @@ def test_the_sample_table_keeps_codes_and_labels_as_text(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("title", "cells", "expected"),
+    [
+        ("age", ["[Not Available]", "61", "47", "70", "58", "66"], [None, 61, 47, 70, 58, 66]),
+        ("age", [">89", "61", "47", "70", "58", "66"], [None, 61, 47, 70, 58, 66]),
+        ("stage", ["[Not Available]", "'--", "I", "II", "I", "II"], [None, None, "I", "II", "I", "II"]),
+        ("dose", ["control", "control", "1", "1", "10", "10"], ["control", "control", "1", "1", "10", "10"]),
+        ("patient", ["1", "2", "3", "4", "5", "5b"], ["1", "2", "3", "4", "5", "5b"]),
+        ("group", ["null"] * 3 + ["wt"] * 3, ["null"] * 3 + ["wt"] * 3),
+        ("sex", ["null", "f", "m", "f", "m", "f"], [None, "f", "m", "f", "m", "f"]),
+    ],
+)
+def test_words_for_a_gap_are_told_from_groups(title, cells, expected):
+    column = read_study(MRNA, samples=pd.DataFrame({"sample": SAMPLES, title: cells})).samples[title]
+    assert [None if pd.isna(value) else value for value in column] == expected
+
+
+def test_samples_are_paired_and_described_in_spite_of_additions_to_their_names():
+    names = list("abcdef")
+    study = read_study(
+        MRNA.set_axis([f"[{name}.txt](normalized)" for name in names], axis=1),
+        MIRNA.set_axis(names, axis=1).iloc[:, ::-1],
+        samples=pd.DataFrame({"sample": names, "age": range(6)})[::-1],
+    )
+    np.testing.assert_array_equal(study.mirna, MIRNA)
+    assert study.samples["age"].tolist() == list(range(6))
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({"mrna": MIRNA, "mirna": MRNA}, "Swap"),
@@ -227,6 +255,8 @@ def test_the_sample_table_keeps_codes_and_labels_as_text(tmp_path):
         ({"mrna": MRNA.rename(columns={"T-2": "T-1"})}, "repeated sample names: 'T-1'"),
         ({"samples": pd.DataFrame({"id": ["x", "y"], "batch": 1})}, "holds the samples' names"),
         ({"predictions": PAIRS, "score_columns": ["pct"]}, "score column 'pct'"),
+        ({"predictions": PAIRS, "gene_column": "target"}, "has the column 'target'"),
+        ({"change_columns": "logFC"}, "has the column 'logFC'"),
         ({"directions": {"energy": "lower"}}, "not a prediction source"),
     ],
 )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mirzoo.io.names.kinds import kind_of_gene_names
 from mirzoo.io.names.references import GET_GENE_MAP, References
-from mirzoo.io.names.spelling import Matches, blank_if_missing, feature_key
+from mirzoo.io.names.spelling import Matches, blank_if_missing, feature_key, without_coordinates
 from mirzoo.io.tables.cells import MISSING
 
 type Route = dict[str, list[int]]  # one kind of id: from each id's key to the positions of its genes
@@ -21,8 +21,11 @@ SPREADSHEET_DATE = re.compile(
     r"|\d{4}-(?P<iso_month>\d\d)-(?P<iso_day>\d\d)",
     re.I,
 )
-_VERSIONED = re.compile(r"(ens[a-z]*[gtp]\d{6,}|[nx][mrp]_\d+)\.\d+(_\d+)?")
 ACCESSION_AND_SYMBOL = re.compile(r"(ens[a-z]*[gt]\d{6,}(?:\.\d+)?)[_: |(](?!par_y)([^|()]*[a-z][^|()]*)\)?", re.I)
+_ACCESSION = re.compile(r"(?:[a-z]+:)?(ens[a-z]*[gtp]\d{6,}|[nx][mrp]_\d+)(\.\d+(_\d+)?)?")  # as in Ensembl:ENSG…
+_TRANSCRIPT_OF_LOCUS = re.compile(
+    r"(?<=\d{4})(\.\d{1,2})?(\.\d{1,2}|[-_.][tT]\d+|-R[A-Z])$"
+)  # AT1G01010.1, FUN_000100-T1
 _FEWEST_SPOTS = 5000
 _RENAMED = re.compile(r"^(sept)in(?=\d+$)|^(march)f(?=\d+$)")
 
@@ -94,7 +97,12 @@ class GeneIndex:
         if len(self._columns) == 1 and self.references.gene_map is None:
             return {}
         lost = [name for name in names if not self.find(name)]
-        return max(self._routes[1:], key=lambda route: _count_matches(route, lost))
+        return self._by_accession | max(self._routes[1:], key=lambda route: _count_matches(route, lost))
+
+    @cached_property
+    def _by_accession(self) -> Route:
+        """Ensembl and RefSeq ids mean the same in any column, and HGNC spreads a gene's transcripts over two."""
+        return {key: genes for route in self._routes[1:] for key, genes in route.items() if _ACCESSION.fullmatch(key)}
 
     def find(self, name: str, route: Route | None = None) -> list[int]:
         """The positions of the genes that `name` stands for. Empty if only letter case tells its matches apart."""
@@ -106,6 +114,8 @@ class GeneIndex:
         for each in (self._routes[0], route or {}):
             if found := sorted({gene for key in keys for gene in each.get(key, ())}):
                 return [] if len({self.names[gene].casefold() for gene in found}) < len(found) else found
+        if ending := _TRANSCRIPT_OF_LOCUS.search(name := without_coordinates(name)):
+            return self.find(name[: ending.start(2)], route)
         return []
 
     def find_each(self, names: Sequence[str]) -> list[list[int]]:
@@ -140,7 +150,7 @@ def match_genes(
 @lru_cache(2**16)
 def gene_keys(name: str) -> tuple[str, ...]:
     """A key for each identifier in a name: `TP53|7157` has two. Only Ensembl and RefSeq ids lose their versions."""
-    text = feature_key(name)
+    text = feature_key(without_coordinates(name))
     if text.isalpha():
         return (text,)
     parts = both.groups() if (both := ACCESSION_AND_SYMBOL.fullmatch(text)) else re.split(r"[|;,()]|///", text)
@@ -149,8 +159,8 @@ def gene_keys(name: str) -> tuple[str, ...]:
 
 
 def _key(text: str) -> str:
-    if versioned := _VERSIONED.fullmatch(text):
-        return versioned[1]
+    if accession := _ACCESSION.fullmatch(text):
+        return accession[1]
     if date := SPREADSHEET_DATE.fullmatch(text):
         month, day = date["month"] or date["iso_month"], int(date["day"] or date["iso_day"] or 0)
         if month in ("sep", "sept", "09") and 0 < day < 15:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from mirzoo.io.names.spelling import feature_key
+from mirzoo.io.names.kinds import is_mirna
+from mirzoo.io.names.spelling import feature_key, without_coordinates
 
 ACCESSION = re.compile(r"MIMAT\d{7}", re.I)
 _DECORATION = re.compile(
     r"[\s_|.,;-]*mimat\d{7}.*"  # the rest of a FASTA header
     r"|\s*[|(].*"  # NanoString's |0, microT's (18)
     r"|(_[sx])?_st$|_v\d+(\.\d)?$"  # Affymetrix, Agilent
+    r"|[._]mature$"  # ShortStack
     r"|[-_]\d{6,7}(_mir)?$"  # TaqMan assay numbers
     r"|(_([lr][-+]\d+)+|_\dss\w+)+$"  # LC Sciences' isoforms, such as _R+1
 )
@@ -41,9 +44,22 @@ class Key(NamedTuple):
         return self._replace(body=re.sub(r"^((?:mir|let)-\d+[a-z]*)-\d+$", r"\1", self.body))
 
 
+# TargetScan 8 still has the human names that miRBase 22 changed, and miRBase's own aliases end before that release.
+_RENAMED_IN_22 = {
+    **{name: f"{name}-3p" for name in ("137", "147b", "320a", "375", "520b", "520e", "549a", "1912")},
+    **{name: f"{name}-5p" for name in ("190b", "217", "498", "526a")},
+    **{"3591-3p": "122b-3p", "3591-5p": "122b-5p"},
+}
+OTHER_NAME = {
+    Key("hsa", f"mir-{one}"): Key("hsa", f"mir-{other}")
+    for names in _RENAMED_IN_22.items()
+    for one, other in (names, names[::-1])
+}
+
+
 def keys_of(name: str) -> list[Key]:
     """One key, or one for each member of `a/b`, `a+b`, `199a/b-3p` and `MIR15A_MIR16`. An accession alone has none."""
-    text = _DECORATION.sub("", feature_key(_without_precursor(name)).lstrip(">"))
+    text = _DECORATION.sub("", feature_key(_without_precursor(without_coordinates(name))).lstrip(">"))
     text = _LETTERS.sub(lambda run: "/".join(run[1] + one + (run[3] or "") for one in run[2].split("/")), text)
     if "-" not in text:  # R has turned a star into a full stop
         text = re.sub(r"\.$", "*", text)
@@ -56,6 +72,13 @@ def keys_of(name: str) -> list[Key]:
         for member in filter(None, [part[:start] + first, *others]):
             keys.append(_key(member, keys[-1] if keys else None))
     return keys
+
+
+def are_precursors(names: Sequence[str]) -> bool:
+    """Whether a table names hairpins, as TCGA does: all `mir`, not `miR`, and none with an arm."""
+    if not any("mir" in name for name in names) or any("miR" in name for name in names):
+        return False
+    return not any(key.has_arm for name in names if is_mirna(name) for key in keys_of(name)[:1])
 
 
 def without_variant(name: str) -> str:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from mirzoo.errors import InputError, examples
-from mirzoo.io.names.kinds import Species, is_host, is_mirna, species_named
-from mirzoo.io.names.mirna_keys import ACCESSION, Key, keys_of, without_variant
+from mirzoo.io.names.kinds import Species, is_host, species_named
+from mirzoo.io.names.mirna_keys import ACCESSION, OTHER_NAME, Key, are_precursors, keys_of, without_variant
 from mirzoo.io.names.references import GET_ALIASES, References
 from mirzoo.io.names.spelling import Matches, feature_key
 
@@ -48,6 +48,7 @@ class MirnaIndex:
         self.names = [str(name) for name in known]
         self.references = references = references or References()
         self.ambiguous: set[str] = set()
+        self.minor_arms: set[str] = set()
         self._position = {name: position for position, name in enumerate(self.names)}
         written = [keys_of(name) for name in self.names]
         ids = self.names if other_ids is None else map(" ".join, zip(self.names, *_columns(other_ids), strict=True))
@@ -68,12 +69,7 @@ class MirnaIndex:
             raise InputError(f"Aliases and families differ by species, and the miRNAs' names do not say. {SAY_SPECIES}")
 
         self._keys = [[self._with_prefix(key) for key in keys] for keys in written]
-        hairpins = [keys[0] for name, keys in zip(self.names, self._keys, strict=True) if is_mirna(name) and keys]
-        self.are_precursors = (
-            any("mir" in name for name in self.names)
-            and not any(key.has_arm for key in hairpins)
-            and not any("miR" in name for name in self.names)
-        )
+        self.are_precursors = are_precursors(self.names)
         self._index: dict[tuple[MatchedBy, object], int] = {}
         for position, (keys, found) in reversed(list(enumerate(zip(self._keys, accessions, strict=True)))):
             self._enter(position, keys, found)
@@ -85,8 +81,16 @@ class MirnaIndex:
         for spelling in dict.fromkeys([name, without_variant(name)]):
             if hits := [hit for key in keys_of(spelling) if (hit := self._find_key(self._with_prefix(key), name))]:
                 return hits
-        found = (self._index.get((MatchedBy.ACCESSION, accession)) for accession in ACCESSION.findall(name.upper()))
-        return [Hit(position, MatchedBy.ACCESSION) for position in found if position is not None][:1]
+        for accession in ACCESSION.findall(name.upper()):
+            if (position := self._index.get((MatchedBy.ACCESSION, accession))) is not None:
+                return [Hit(position, MatchedBy.ACCESSION)]
+            if self.are_precursors and (hit := self._find_precursor(self._keys_of_accession(accession), name)):
+                return [hit]
+        return []
+
+    def is_measured(self, name: str) -> bool:
+        """Whether any text is the name of a measured miRNA, however it is spelled."""
+        return any((MatchedBy.NAME, self._with_prefix(key)) in self._index for key in keys_of(name[:200])[:1])
 
     def members(self, family: str) -> list[str]:
         """The miRNAs of a family, named as a family, by its seed or by one member. Empty without a family table."""
@@ -101,41 +105,38 @@ class MirnaIndex:
         return bool(self._prefixes) and any(key.prefix not in {*self._prefixes, ""} for key in keys_of(name)[:1])
 
     def settle(self, hits: Mapping[str, list[Hit]], subject: str) -> dict[str, list[int]]:
-        """The positions for each name of one list. A precursor whose own arm is known stands in for no other."""
+        """The positions for each name of one list, which must be of one species if the study's is not known."""
         if not self._prefix:
             prefixes = sorted({key.prefix for name, found in hits.items() if found for key in keys_of(name)} - {""})
             if len(prefixes) > 1:
                 raise InputError(f"{subject} has miRNAs of several species ({examples(prefixes, 6)}). {SAY_SPECIES}")
-        sure = {hit.position for found in hits.values() for hit in found if hit.by != MatchedBy.PRECURSOR}
-        return {
-            name: sorted({hit.position for hit in found if hit.by != MatchedBy.PRECURSOR or hit.position not in sure})
-            for name, found in hits.items()
-        }
+        return {name: sorted({hit.position for hit in found}) for name, found in hits.items()}
 
     def advice(self, positions: Mapping[str, list[int]]) -> str:
-        """Whether miRBase's aliases would match more of these names."""
-        if self.references.aliases is not None:
-            return ""
+        """Which files would match more of these names."""
         found = {position for each in positions.values() for position in each}
-        theirs = [name for name, each in positions.items() if not each]
+        theirs = [name for name, each in positions.items() if not each and name not in self.minor_arms]
         ours = [name for position, name in enumerate(self.names) if position not in found]
         stems = {
             (self._with_prefix(key).without_arm(), key.body[-1] == "p"): name
             for name in theirs
             for key in keys_of(name)
         }
+        has_aliases = self.references.aliases is not None
         alike = [
             f"{name} and {stems[stem]}"
             for name in ours
             for key in keys_of(name)
             if (stem := (self._with_prefix(key).without_arm(), key.body[-1] != "p")) in stems
+            and not (has_aliases and self._are_known([name, stems[stem]]))
         ]
         if alike:
+            remedy = "the aliases do not link them either, so rename them" if has_aliases else GET_ALIASES
             return (
                 f"{len(alike):,} measured miRNAs differ from its names only in how the arm is given, which cannot be "
-                f"guessed ({examples(alike, 2)}): {GET_ALIASES}."
+                f"guessed ({examples(alike, 2)}): {remedy}."
             )
-        if theirs and ours and any(not keys_of(names[0]) for names in (theirs, ours)):
+        if theirs and ours and not has_aliases and any(not keys_of(names[0]) for names in (theirs, ours)):
             return f"One table names miRNAs by accession ({examples([theirs[0], ours[0]])}): {GET_ALIASES}."
         return ""
 
@@ -146,26 +147,51 @@ class MirnaIndex:
     def _enter(self, position: int, keys: list[Key], accessions: list[str]) -> None:
         for key in keys:
             self._index[MatchedBy.NAME, key] = position
-            if self.are_precursors:
-                self._index[MatchedBy.PRECURSOR, key] = self._index[MatchedBy.PRECURSOR, key.without_copy()] = position
-            known = self._accessions.get(key) or self._accessions.get(
-                key.without_copy() if self.are_precursors else key
-            )
-            if known and len(known) > 1 and not accessions:
-                self.ambiguous.add(self.names[position])
-            elif known and not accessions:
-                self._index[MatchedBy.ACCESSION, min(known)] = position
+            if self.are_precursors:  # an old mature name that is spelled like a precursor does not tell its main arm
+                self._index[MatchedBy.PRECURSOR, key.without_copy()] = position
+            elif not accessions and (known := self._accessions_of(key)):
+                if len(known) > 1:
+                    self.ambiguous.add(self.names[position])
+                else:
+                    self._index[MatchedBy.ACCESSION, min(known)] = position
         self._index |= {(MatchedBy.ACCESSION, accession): position for accession in accessions}
 
     def _find_key(self, key: Key, name: str) -> Hit | None:
-        accessions = self._accessions.get(key, set())
+        accessions = self._accessions_of(key)
         if len(accessions) > 1 and (MatchedBy.NAME, key) not in self._index:
             self.ambiguous.add(name)
-        ways = [(MatchedBy.NAME, key), *((MatchedBy.ACCESSION, one) for one in accessions if len(accessions) == 1)]
-        for way in [*ways, (MatchedBy.PRECURSOR, key.without_arm())]:
+        accession = min(accessions) if len(accessions) == 1 else ""
+        renamed = None if self.are_precursors else OTHER_NAME.get(key)
+        for way in [(MatchedBy.NAME, key), (MatchedBy.ACCESSION, accession), (MatchedBy.NAME, renamed)]:
             if way in self._index:
                 return Hit(self._index[way], way[0])
-        return None
+        return self._find_precursor([key, *self._keys_of_accession(accession)], name) if self.are_precursors else None
+
+    def _find_precursor(self, keys: list[Key], name: str) -> Hit | None:
+        """The precursor of the mature miRNA that has had these names.
+
+        A precursor stands for both its arms, since some former star strands, such as miR-199a-3p, are the main one.
+        But copies of a gene are read through the arm that they share, so the star strand of one copy is set aside.
+        """
+        stems = [key.without_arm() for key in keys]
+        ways = [(MatchedBy.PRECURSOR, stem.without_copy()) for stem in stems]
+        position = next((self._index[way] for way in ways if way in self._index), None)
+        of_one_copy = any(stem != stem.without_copy() for stem in stems)
+        if position is not None and of_one_copy and any(key.body.endswith("*") for key in keys):
+            self.minor_arms.add(name)
+            return None
+        return None if position is None else Hit(position, MatchedBy.PRECURSOR)
+
+    def _are_known(self, names: list[str]) -> bool:
+        return all(self._accessions_of(self._with_prefix(key)) for name in names for key in keys_of(name))
+
+    def _accessions_of(self, key: Key) -> set[str]:
+        return self._accessions.get(key) or self._accessions.get(OTHER_NAME.get(key, key), set())
+
+    def _keys_of_accession(self, accession: str) -> list[Key]:
+        """Newest first, and without the names that have passed to another miRNA."""
+        keys = [key for name in reversed(self.references.names_of.get(accession, [])) for key in keys_of(name)]
+        return [key for key in keys if accession in self._accessions.get(key, ())]
 
     @cached_property
     def _accessions(self) -> dict[Key, set[str]]:

@@ -17,8 +17,12 @@ from mirzoo.io.names.spelling import blank_if_missing
 from mirzoo.io.tables.cells import header_key
 from mirzoo.io.tables.files import read_lines
 from mirzoo.io.tables.opening import Source, read_table
+from mirzoo.io.tables.text import skipping
 
-GET_ALIASES = "give miRBase's aliases.txt (mirbase.org/pub/mirbase/CURRENT/aliases.txt.gz) as `aliases=` (--aliases)"
+GET_ALIASES = (
+    "give miRBase's mature.fa (mirbase.org/download/mature.fa) or, for old names such as miR-21*, its aliases.txt.gz "
+    "as `aliases=` (--aliases)"
+)
 GET_FAMILIES = (
     "give TargetScan's miR_Family_Info.txt (targetscan.org/vert_80/vert_80_data_download/miR_Family_Info.txt.zip, or "
     "that of your release) as `families=` (--families)"
@@ -42,7 +46,7 @@ class References:
 
     @cached_property
     def names_of(self) -> dict[str, list[str]]:
-        """The names that each mature miRNA's accession has had."""
+        """The names that each mature miRNA's accession has had, the newest last."""
         names: dict[str, list[str]] = defaultdict(list)
         if self.aliases is not None:
             if not isinstance(self.aliases, str | os.PathLike):
@@ -55,20 +59,22 @@ class References:
                 raise InputError(
                     f"{self.aliases} has no line with a MIMAT accession and a name. Instead, {GET_ALIASES}."
                 )
-        elif self.family_table is not None:
+        if self.family_table is not None:
+            known = {name for each in names.values() for name in each}
             for name, accession in self.family_table[["mirna", "accession"]].to_numpy():
-                names[accession].append(without_variant(name))
-            names.pop("", None)
-        return names
+                if accession and without_variant(name) not in known:
+                    names[accession].insert(0, without_variant(name))
+        return dict(names)
 
     def accessions(self, prefixes: set[str]) -> dict[Key, set[str]]:
-        """The accessions that each name of these species has stood for."""
-        accessions = defaultdict(set)
+        """What each name of these species stands for: the accessions that have it now, or else those that had it."""
+        former: dict[Key, set[str]] = defaultdict(set)
+        current: dict[Key, set[str]] = defaultdict(set)
         for accession, names in self.names_of.items():
-            for name in names:
-                if name.partition("-")[0] in prefixes:
-                    accessions[keys_of(name)[0]].add(accession)
-        return dict(accessions)
+            keys = [keys_of(name)[0] for name in names if name.partition("-")[0] in prefixes]
+            for key in keys:
+                (current if key == keys[-1] else former)[key].add(accession)
+        return dict(former | current)
 
     @cached_property
     def family_table(self) -> pd.DataFrame | None:
@@ -99,7 +105,7 @@ class References:
         def is_data(rows: list[list[str]]) -> bool:
             return not any(_MAP_HEADINGS.fullmatch(header_key(cell)) and not cell[-1].isdigit() for cell in rows[0])
 
-        table = read_table(self.gene_map, "gene map", is_data=is_data, skip=lambda line: re.match(r"#.* = ", line))
+        table = read_table(self.gene_map, "gene map", is_data=is_data, rewrite=skipping(re.compile("#.* = ").match))
         columns = pd.DataFrame({column: blank_if_missing(table.text(column)) for column in table.header})
         columns = columns.rename(columns=table.header).loc[:, (columns.nunique() > len(columns) / 100).to_numpy()]
         if columns.shape[1] < 2:

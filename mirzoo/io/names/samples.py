@@ -6,17 +6,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import product, takewhile
 
 from mirzoo.io.names.spelling import feature_key
 
 _BARCODE = re.compile(r"(tcga\.\w\w\.\w{4})(?:\.(\d\d)([a-z])?(\..*)?)?")
+_MOST_ADDED = 10  # words, at either end of a name
 _PRIMARY_TUMOUR = ("01", "03", "09")
 _ASSAY = r"mi?rna|mir|s?m?rna|smallrna|(m|mi|small)?rna\.?seq|protein"
 # What programs add to a sample's name: lanes, steps, file types and units.
 _ADDED = re.compile(
-    rf"^(({_ASSAY}|lfq\.intensity|intensity|counts?|tpm|fpkm)\.)+"
+    rf"^(({_ASSAY}|lfq\.intensity|intensity|(read\.|raw\.)?counts?|unstranded|tpm|fpkm)\.)+"
     rf"|(\.?aligned\..*|\.s\d+(\.\w+)?\.(l00\d|r[12]\.001).*|\.({_ASSAY}|l00\d|mature|hairpin|sorted|sort|trimmed"
-    r"|dedup|markdup|aligned|bam|sam|cram|fastq|fq|gz|cel|rcc|txt|raw|(read)?counts?|umis|tpm|[fr]pkm|[rc]pm|avg\.signal))+$"
+    r"|dedup|markdup|aligned|bam|sam|cram|fastq|fq|gz|cel|rcc|txt|raw|(read\.?|raw\.?)?counts?|umis|tpm|[fr]pkm|[rc]pm|avg\.signal))+$"
 )
 
 
@@ -55,6 +57,32 @@ def match_samples(names: Iterable[str], known: Iterable[str], *, by_patient: boo
     return matched
 
 
+def match_without_additions(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For names that `match_samples` cannot pair: drop words that all the names of one table start or end with.
+
+    Only one table's names are cut, so `P1_tumour` never matches `P1_normal`, and never down to a bare number.
+    """
+    theirs, ours = _cut_names(names), _cut_names(known)
+    ways = [(cut, ours[0]) for cut in theirs] + [(theirs[0], cut) for cut in ours]
+    return max(({one[key]: other[key] for key in one if key in other} for one, other in ways), key=len)
+
+
+def _cut_names(names: Iterable[str]) -> list[dict[str, str]]:
+    """From key to name, for each way to drop words that all names share. The first drops none."""
+    words = {name: list(filter(None, _bare_key(name).split("."))) for name in names if name}
+    start, end = (_count_shared_words([each[::step] for each in words.values()]) for step in (1, -1))
+    cuts = []
+    for first, last in product(range(min(start, _MOST_ADDED) + 1), range(min(end, _MOST_ADDED) + 1)):
+        keys = {name: ".".join(each[first : len(each) - last]) for name, each in words.items()}
+        groups = _grouped(list(keys), keys.__getitem__)
+        cuts.append({key: one[0] for key, one in groups.items() if len(one) == 1 and not key.isdigit()})
+    return cuts
+
+
+def _count_shared_words(names: list[list[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))))
+
+
 def is_barcode(name: str) -> bool:
     return bool(_tcga_sample(name))
 
@@ -71,14 +99,14 @@ def _bare_key(name: str) -> str:
 
 def _tcga_sample(name: str) -> str:
     """A barcode's patient and sample type, so that a tumour is never taken for a normal; empty for other names."""
-    found = _BARCODE.fullmatch(_sample_key(name))
+    found = _BARCODE.fullmatch(_bare_key(name))
     return ".".join(filter(None, found.group(1, 2))) if found else ""
 
 
 def _best_aliquot(barcodes: list[str]) -> str:
     """The first vial, since later ones are often fixed tissue, and of that the latest plate."""
-    latest_first = sorted(barcodes, key=lambda barcode: (barcode[21:].upper(), barcode), reverse=True)
-    return min(latest_first, key=lambda barcode: barcode[15:16].upper())
+    latest_first = sorted(barcodes, key=lambda barcode: (_bare_key(barcode)[21:], barcode), reverse=True)
+    return min(latest_first, key=lambda barcode: _bare_key(barcode)[15:16])
 
 
 def _grouped(names: list[str], key: Callable[[str], str]) -> dict[str, list[str]]:

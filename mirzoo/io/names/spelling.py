@@ -45,6 +45,11 @@ def feature_key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
+def without_coordinates(name: str) -> str:
+    """A FASTA name without the `::chr1:100-200(+)` that bedtools adds."""
+    return re.sub(r"::[^\s:]+:\d+-\d+(\([-+.]?\))?", "", name) if "::" in name else name
+
+
 def blank_if_missing(ids: pd.Series) -> pd.Series:
     """R writes NA for each gene that has no such id, and they are not all one gene."""
     return ids.mask(ids.str.lower().isin(MISSING), "")

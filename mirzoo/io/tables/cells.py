@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mirzoo.errors import InputError
+from mirzoo.errors import InputError, examples
+from mirzoo.io.tables.limits import MAX_ROWS_HELD, check_held
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>"])
 UNDETECTED = frozenset(["undetermined", "undet.", "no ct", "no cq", "nd", "n.d.", "not detected"])
@@ -56,9 +57,14 @@ class Table:
             for cells in self.later_cells(sorted(set(self.header if columns is None else columns))):
                 yield replace(self, cells=cells)
 
-    def whole(self) -> Table:
+    def whole(self, most_rows: int = MAX_ROWS_HELD) -> Table:
         """With all its parts joined."""
-        return replace(self, cells=pd.concat(part.cells for part in self.parts()), is_whole=True)
+        parts, size = [], 0
+        for part in self.parts():
+            parts.append(part.cells)
+            size += part.cells.memory_usage().sum()
+            check_held(self.name, sum(map(len, parts)), size, most_rows)
+        return replace(self, cells=pd.concat(parts), is_whole=True)
 
     def place(self, row: int, column: int) -> str:
         return f"{self.name}, {self.row_word} {row}, column {self.header[column] or column + 1!r}"
@@ -94,17 +100,17 @@ class Table:
         words = words[~words.str.lower().isin(NOT_MEASURED)].iloc[:1000].tolist()
         return 2 * sum(is_number(word.strip("()<>%-$€ ")) for word in words) >= len(words)
 
-    def numbers(self, column: int, *, bounds: bool = False) -> pd.Series:
-        """A column as floats, NaN where a value is missing. Any other text, and infinity, are errors.
+    def numbers(self, column: int, *, bounds: bool = False, infinite: bool = False) -> pd.Series:
+        """A column as floats, NaN where a value is missing. Any other text is an error.
 
-        With `bounds`, `< 0.1` is read as 0.1.
+        With `bounds`, `< 0.1` is read as 0.1 and `70%` as 70. Infinity is an error unless `infinite` allows it.
         """
         cells = self.cells[column]
         if not pd.api.types.is_numeric_dtype(cells):
             words = self.text(column)
-            cells = self._from_words(words.str.lstrip("<>≤≥= ") if bounds else words, column)
+            cells = self._from_words(words.str.lstrip("<>≤≥= ").str.rstrip("% ") if bounds else words, column)
         values = cells.astype(float)
-        if np.isinf(values).any():
+        if not infinite and np.isinf(values).any():
             raise InputError(
                 f"{self.place(values.index[np.isinf(values)][0], column)}: the value is infinite. If it is the log of "
                 "0, add a pseudo-count before taking logs; otherwise empty the cell."
@@ -154,6 +160,15 @@ class Table:
         return InputError(
             f"{where}: {word[:40]!r} is not a number (the column has {len(words):,} such; the file's decimal mark is "
             f"{self.decimal or '.'!r}). Correct it, or leave the cell empty."
+        )
+
+
+def require_headings(wanted: Iterable[str], tables: Iterable[Table], kind: str, what: str) -> None:
+    """Refuse a column that the user names and none of the tables has."""
+    titles = list(dict.fromkeys(title for table in tables for title in table.header.values()))
+    if absent := [title for title in wanted if header_key(title) not in map(header_key, titles)]:
+        raise InputError(
+            f"No {kind} table has the {what} {examples(absent)}. The headings are: {examples(titles, 20) or 'none'}."
         )
 
 

@@ -1,4 +1,4 @@
-"""Opening text, compressed text and workbooks, whatever they are called, and refusing oversized ones."""
+"""Telling a file's kind by its content, and reading text, compressed or not, line by line."""
 
 from __future__ import annotations
 
@@ -8,66 +8,31 @@ import io
 import lzma
 import os
 import re
-import warnings
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import pandas as pd
-
 from mirzoo.errors import InputError, examples
 from mirzoo.io.tables.cells import trim
+from mirzoo.io.tables.limits import MAX_LINE, check_held
 
-MAX_VALUES = 2_000_000_000
-_MAX_COLUMNS = 250_000
-_COPIES = 3  # of a table, in memory at once while it is read and transformed
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _COMPRESSED |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 _BINARY = {b"PAR1": "parquet", b"\x89HDF": "anndata", b"\xd0\xcf\x11\xe0": "workbook"}
+_WEB_PAGE = re.compile(r"\s*<(!doctype html|html|p>)", re.I)
 _ENDINGS = re.compile(r"(\.[a-z]\w{0,6})?(\.(gz|zip|bz2|xz))?$", re.I)
 
 
-def check_size(name: str, rows: float, columns: int, held: int = 0) -> None:
-    """Refuse a table of numbers that is past the limits, or too large for the memory that is free.
-
-    `held` is how many copies of it are in memory already.
-    """
-    size = f"{name} has about {rows:,.0f} rows and {columns:,} columns"
-    if rows * columns > MAX_VALUES or columns > _MAX_COLUMNS:
-        raise InputError(
-            f"{size}, and the limit is {MAX_VALUES:,} values in {_MAX_COLUMNS:,} columns. Keep only the samples "
-            "that you need, or sum transcripts to genes."
-        )
-    _check_memory(size, 8 * rows * columns * (_COPIES - held))
-
-
-def _check_memory(what: str, needed: float) -> None:
-    if needed > (free := free_memory()):
-        raise InputError(
-            f"{what}, which takes {needed / 1e9:.1f} GB of memory to read; {free / 1e9:.1f} GB is free. Keep only "
-            "the samples that you need, or use a larger machine."
-        )
-
-
-def free_memory() -> float:
-    """Bytes that this process may still take."""
-    import psutil
-
-    process = psutil.Process()
-    free, used = [psutil.virtual_memory().available], process.memory_info()
-    with suppress(OSError, ValueError):  # a container's limit, where there is one
-        free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
-    if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:  # as a job scheduler may set
-        free.append(limit - used.vms)
-    return min(free)
-
-
 class Lines:
-    """The lines of a text file, without their ends. `share_read` is how much of the file has gone by."""
+    """The lines of a text file, without their ends. `share_read` is how much of the file has gone by.
+
+    A byte that is not UTF-8 becomes its code, as in `\\xb5`, so that names which differ in such bytes stay different.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.share_read = path, 1.0
@@ -76,16 +41,34 @@ class Lines:
         with _reading(self.path), ExitStack() as stack:
             raw = stack.enter_context(self.path.open("rb"))
             size = os.fstat(raw.fileno()).st_size
-            text = stack.enter_context(io.TextIOWrapper(_unpacked(raw, self.path), encoding="utf-8-sig"))
-            while block := text.read(2**16) + text.readline():
-                if "\0" in block:
-                    raise UnicodeError
+            text = stack.enter_context(io.TextIOWrapper(_unpacked(raw, self.path), "utf-8-sig", "backslashreplace"))
+            while block := text.read(2**16) + text.readline(MAX_LINE):
+                self._check(block)
                 self.share_read = raw.tell() / size if size else 1.0
                 yield from block.removesuffix("\n").split("\n")
 
+    def _check(self, block: str) -> None:
+        if "\0" in block:
+            raise InputError(
+                f"{self.path} is not UTF-8 text, or is damaged. Save it as 'CSV UTF-8' or as a workbook. Unpack a tar "
+                "archive first, and export R data with write.csv."
+            )
+        if len(block) >= MAX_LINE:
+            raise InputError(
+                f"{self.path} has a line of more than the limit of {MAX_LINE:,} characters. Check that it is the "
+                "right file, with one row on each line."
+            )
+        if _WEB_PAGE.match(block):
+            raise InputError(f"{self.path} is a web page, and no table. Download the file itself, as plain text.")
+
 
 def read_lines(path: str | os.PathLike[str]) -> list[str]:
-    lines = list(Lines(Path(path).expanduser()))
+    """All the lines of a text file that is not empty."""
+    stream, lines, size = iter(Lines(Path(path).expanduser())), [], 0
+    while part := take_lines(stream, 2**22):
+        lines += part
+        size += sum(map(sys.getsizeof, part))
+        check_held(str(path), len(lines), size)
     if not any(map(str.strip, lines)):
         raise InputError(f"{path} is empty. Check that it is the right file.")
     return lines
@@ -93,7 +76,18 @@ def read_lines(path: str | os.PathLike[str]) -> list[str]:
 
 def first_lines(path: Path, count: int) -> list[str]:
     """The start of a text file; nothing for other kinds."""
-    return list(islice(Lines(path), count)) if kind_of(path) == "text" else []
+    return take_lines(islice(Lines(path), count), 2**20) if kind_of(path) == "text" else []
+
+
+def take_lines(stream: Iterator[str], characters: int, fewest: int = 0) -> list[str]:
+    """The next lines, up to so many characters; or more to reach `fewest` lines, unless they are very long."""
+    lines, size = [], 0
+    for line in stream:
+        lines.append(line)
+        size += len(line) + 1
+        if size >= characters and (len(lines) >= fewest or size >= 2 * MAX_LINE):
+            break
+    return lines
 
 
 def read_names(path: str | os.PathLike[str]) -> list[str]:
@@ -107,7 +101,7 @@ def file_stem(path: str | os.PathLike[str]) -> str:
 
 def kind_of(path: Path) -> str:
     """`text`, `workbook`, `parquet` or `anndata`, by content. `book.xlsx#Sheet` is a sheet of a workbook."""
-    path = _without_sheet(path)[0]
+    path = split_sheet(path)[0]
     with _reading(path):
         if path.is_fifo():
             raise InputError(f"{path} is a pipe, and a table is read more than once. Save it as a file.")
@@ -117,34 +111,6 @@ def kind_of(path: Path) -> str:
             with zipfile.ZipFile(path) as archive:
                 return "workbook" if "[Content_Types].xml" in archive.namelist() else "text"
     return _BINARY.get(start, "text")
-
-
-def sheet_lines(path: Path, notes: list[str]) -> list[str]:
-    """The sheet that is named, or the only one that holds a table, as tab-separated lines."""
-    path, wanted = _without_sheet(path)
-    with parsing(path, "an Excel workbook"), warnings.catch_warnings(), path.open("rb") as file:
-        if zipfile.is_zipfile(file):  # cells take several times as much in Python as in XML
-            _check_memory(
-                f"{path} is a large workbook", 4 * sum(part.file_size for part in zipfile.ZipFile(file).filelist)
-            )
-        warnings.simplefilter("ignore")  # about styles, which are not read
-        sheets = pd.read_excel(file, None, header=None, dtype=object, keep_default_na=False)
-    sheets = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
-    full_rows = {name: ((sheet != "").sum(axis=1) > 1).sum() for name, sheet in sheets.items()}
-    chosen = [name for name, rows in full_rows.items() if rows >= min(5, max(full_rows.values()))]
-    if wanted:
-        chosen = [name for name in sheets if name.strip().casefold() == wanted.strip().casefold()]
-    if not sheets:
-        raise InputError(f"{path} is empty. Check that it is the right file.")
-    if len(chosen) != 1:
-        raise InputError(
-            f"{path} has the sheets {examples(sheets, 12)}. Name one after the file: "
-            f"'{path.name}#{next(iter(chosen or sheets))}'."
-        )
-    if len(sheets) > 1 and not wanted:
-        notes.append(f"{path.name}: read the sheet {chosen[0]!r}, the only one with a table")
-    rows = sheets[chosen[0]].fillna("").to_numpy().tolist()  # #N/A and other errors arrive as NaN
-    return ["\t".join(re.sub(r'[\t\r\n"]', " ", trim(cell)) for cell in row) for row in rows]
 
 
 @contextmanager
@@ -158,7 +124,8 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"Cannot read {path} as {kind} ({error}). Save or copy it again.") from error
 
 
-def _without_sheet(path: Path) -> tuple[Path, str]:
+def split_sheet(path: Path) -> tuple[Path, str]:
+    """The file and the sheet of `book.xlsx#Sheet`."""
     name, mark, sheet = path.name.partition("#")
     return (path.with_name(name), sheet) if name and mark and not path.exists() else (path, "")
 
@@ -182,8 +149,3 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is a damaged or incomplete gzip or zip file ({error}). Copy it again.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as a workbook. Unpack a tar archive first, and "
-            "export R data with write.csv."
-        ) from error

@@ -12,8 +12,11 @@ import pandas as pd
 
 from mirzoo.errors import InputError, examples
 from mirzoo.io.tables.cells import Table, trim
-from mirzoo.io.tables.files import Lines, check_size, kind_of, parsing, sheet_lines
-from mirzoo.io.tables.text import Expected, RowTest, from_lines
+from mirzoo.io.tables.dialect import RowTest
+from mirzoo.io.tables.files import Lines, kind_of, parsing
+from mirzoo.io.tables.limits import check_size
+from mirzoo.io.tables.text import Expected, Rewrite, from_lines
+from mirzoo.io.tables.workbooks import sheet_lines
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -30,7 +33,8 @@ def open_table(
     matrix: bool = False,
     is_header: RowTest | None = None,
     is_data: Callable[[list[list[str]]], bool] | None = None,
-    skip: Callable[[str], object] | None = None,
+    rewrite: Rewrite | None = None,
+    titles_above: tuple[str, ...] = (),
 ) -> Table:
     """The first megabytes of a table; `Table.parts` gives the rest. `role` names a DataFrame in messages.
 
@@ -42,13 +46,15 @@ def open_table(
         Whether a row's cells are the header. Where none is, the first full row is taken.
     is_data
         Whether the first of these rows is data, so that the file has no header.
-    skip
-        Whether a line of text is no part of the table.
+    rewrite
+        Turns the lines of a program's report into those of a table, one for one.
+    titles_above
+        The labels, best first, of rows above the header that may name the columns which it leaves unnamed.
     """
     if isinstance(source, pd.DataFrame):
         table = _from_frame(source, f"the {role} DataFrame")
     elif isinstance(source, str | os.PathLike):
-        table = _from_file(Path(source).expanduser(), Expected(matrix, is_header, is_data, skip))
+        table = _from_file(Path(source).expanduser(), Expected(matrix, is_header, is_data, rewrite, titles_above))
     else:
         raise InputError(f"The {role} table must be a path or a DataFrame, not {type(source).__name__}.")
     untitled = [column for column, title in table.header.items() if not title or not table.has_header]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.errors import InputError, examples
-from mirzoo.io.tables.cells import Table
+from mirzoo.io.tables.cells import Table, header_key
 from mirzoo.io.tables.dialect import (
     RowTest,
     find_decimal_mark,
@@ -23,8 +23,10 @@ from mirzoo.io.tables.dialect import (
     split,
     untrimmed,
 )
-from mirzoo.io.tables.files import Lines, check_size
+from mirzoo.io.tables.files import Lines, take_lines
+from mirzoo.io.tables.limits import check_size
 
+type Rewrite = Callable[[Iterable[str]], Iterable[str]]
 FIRST_PART, LATER_PART = 2**22, 2**23  # characters
 _FEWEST_LINES = 500  # pandas has a cost for each column of each part
 _SEARCHED_LINES = 200
@@ -40,15 +42,15 @@ class Expected:
     matrix: bool = False
     is_header: RowTest | None = None
     is_data: Callable[[list[list[str]]], bool] | None = None
-    skip: Callable[[str], object] | None = None
+    rewrite: Rewrite | None = None
+    titles_above: tuple[str, ...] = ()
 
 
 def from_lines(lines: Iterable[str], name: str, expected: Expected, separator: str | None = None) -> Table:
     """The first part of a table. `separator` is given for a workbook's lines."""
-    stream = _whole_records(lines)
-    if skip := expected.skip:
-        stream = ("" if skip(line) else line for line in stream)
-    first = _take(stream, FIRST_PART) if isinstance(lines, Lines) else list(stream)  # a workbook is in memory already
+    stream = iter((expected.rewrite or iter)(_whole_records(lines)))
+    # A workbook is in memory already.
+    first = take_lines(stream, FIRST_PART, _FEWEST_LINES) if isinstance(lines, Lines) else list(stream)
     preamble = _preamble(first)
     searched = [line for line in range(len(first)) if first[line].strip() and line not in preamble][:_SEARCHED_LINES]
     if not searched:
@@ -61,6 +63,7 @@ def from_lines(lines: Iterable[str], name: str, expected: Expected, separator: s
     if not separator and expected.matrix:
         raise InputError(f"{name} has only one column. Separate its columns with commas, semicolons or tabs.")
     separator = separator or "\t"
+    check_size(name, 1, max(first[line].count(separator) for line in searched) // 2)  # before it is slow to split
     rows = [split(first[line], separator) for line in searched]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty. Check that it is the right file.")
@@ -68,6 +71,7 @@ def from_lines(lines: Iterable[str], name: str, expected: Expected, separator: s
     above = [split(first[line], separator) for line in sorted(preamble) if line < searched[at]]
     titles = [row for row in rows[:at] if any(row)]
 
+    rows[at] = _with_titles_above(rows[at], titles, expected.titles_above)
     has_header = not (expected.is_data and expected.is_data([row for row in rows[at:] if any(row)]))
     header = _complete(rows[at], rows[at + 1 :]) if has_header else _numbered(rows[at:])
     worded = rows_of_words(rows[at + 1 :]) if has_header and expected.matrix else 0
@@ -82,7 +86,7 @@ def from_lines(lines: Iterable[str], name: str, expected: Expected, separator: s
     cells = parser.parse(body, list(range(len(header))))
 
     def later_cells(columns: list[int]) -> Iterator[pd.DataFrame]:
-        while part := _take(stream, LATER_PART):
+        while part := take_lines(stream, LATER_PART, _FEWEST_LINES):
             yield parser.parse(part, columns)
 
     table = Table(name, dict(enumerate(header)), cells, decimal, has_header=has_header, later_cells=later_cells)
@@ -158,6 +162,11 @@ class _Parser:
         return line
 
 
+def skipping(is_skipped: Callable[[str], object]) -> Rewrite:
+    """A `rewrite` that empties the lines which are no part of the table."""
+    return lambda lines: ("" if is_skipped(line) else line for line in lines)
+
+
 def _whole_records(lines: Iterable[str]) -> Iterator[str]:
     """Join the lines of a quoted cell. Empty lines take their place, so that later lines keep their numbers."""
     stream = iter(lines)
@@ -172,19 +181,23 @@ def _whole_records(lines: Iterable[str]) -> Iterator[str]:
             yield from [""] * joined
 
 
-def _take(stream: Iterator[str], characters: int) -> list[str]:
-    lines: list[str] = []
-    while characters > 0 and (more := list(islice(stream, _FEWEST_LINES))):
-        lines += more
-        characters -= sum(map(len, more)) + len(more)
-    return lines
-
-
 def _preamble(lines: list[str]) -> set[int]:
     """The lines in which GEO and GCT files describe their table."""
     if len(lines) > 2 and re.match(r"#1\.2\b\W*\n\d+\s|#1\.3\b\W*\n(\d+\t){3}\d", "\n".join(lines[:2])):
         return {0, 1}
     return {number for number, line in enumerate(lines) if _GEO.match(line)}
+
+
+def _with_titles_above(header: list[str], above: list[list[str]], labels: tuple[str, ...]) -> list[str]:
+    """Fill the header's empty end from the best of the labelled rows that names each such column differently."""
+    start = max((column + 1 for column, title in enumerate(header) if title), default=0)
+    for label in labels:
+        for row in above:
+            names = list(filter(None, row[start:]))
+            width = max(sum(map(bool, other[start:])) for other in above)
+            if header_key(row[0]) == label and len(set(names)) == width > 0:
+                return header[:start] + row[start:]
+    return header
 
 
 def _complete(header: list[str], rows: list[list[str]]) -> list[str]:

@@ -11,11 +11,13 @@ import pandas as pd
 
 from mirzoo.errors import InputError, examples
 from mirzoo.io.names.genes import match_genes
+from mirzoo.io.names.mirna_keys import are_precursors
 from mirzoo.io.names.mirnas import match_mirnas
-from mirzoo.readers.expression.scale import ROWS_FOR_LIBRARY_SIZE, find_scale, to_log_scale
+from mirzoo.readers.expression.scale import CELLS_JUDGED, ROWS_FOR_LIBRARY_SIZE, find_scale, to_log_scale
 from mirzoo.readers.expression.table import Expression
 
 _FEWEST_READS = 5
+_FEWEST_DETECTED = 50
 _MOST_MISSING_TO_FILL = 0.2
 _MOST_COMPONENTS = 10
 
@@ -27,11 +29,60 @@ def prepare(expression: Expression, scale: str, kind: str, asked: list[str] | No
     expression = expression.in_order()  # first, since large tables are judged by some of their rows
     found = find_scale(expression.values, scale, kind, expression.unit, expression.ct_sign)
     expression = replace(expression, values=to_log_scale(expression.values, found, kind, notes, judged=scale == "auto"))
+    if found == "log":
+        expression = _without_false_zeros(expression, kind, notes)
+    if kind == "miRNA" and are_precursors(expression.values.index.tolist()):
+        expression = _sum_copies(drop_repeats(expression, kind, notes), notes)
     if found == "counts":
         match = match_genes if kind == "mRNA" else match_mirnas
         spared = list(match(asked, expression.values.index).spelling.values()) if asked else []
         expression = expression.rows(np.flatnonzero(_has_enough_reads(expression.values, spared, kind, notes)))
     return _fill_missing(drop_repeats(expression, kind, notes), kind, notes)
+
+
+def _without_false_zeros(expression: Expression, kind: str, notes: list[str]) -> Expression:
+    """Treat the zeros of a log table as "not detected" if they lie far below all its other values.
+
+    In log2(x + 1) the values run all the way down to their zeros, which are then left alone. Otherwise a rare zero
+    in a row well above the detection limit is a failed measurement, and any other means a level under that limit.
+    """
+    table = expression.values.to_numpy()
+    if not (zeros := table == 0).any():
+        return expression
+    some = table[:: table.size // CELLS_JUDGED + 1]
+    detected = some[np.abs(some) > 0]
+    if len(detected) < _FEWEST_DETECTED:
+        return expression
+    near_zero = np.count_nonzero(detected < max(np.median(detected) / 3, 1.01))
+    if near_zero >= min(np.count_nonzero(some == 0) / 2, len(detected) / 100):
+        return expression
+    limit, values = np.quantile(detected, 0.001), expression.values.mask(zeros)
+    is_failure = (values.isna().mean(axis=1) <= _MOST_MISSING_TO_FILL) & (values.median(axis=1) > limit + 1.5)
+    under_limit, half = zeros & ~is_failure.to_numpy()[:, None], max(limit - 1, 0)
+    notes.append(
+        f"{kind}: {zeros.sum():,} zeros lie far below all other values, so mean 'not detected'. "
+        f"{zeros.sum() - under_limit.sum():,} are taken as missing, and {under_limit.sum():,} in rows that are low or "
+        f"often undetected are set to {half:.3g}, just under the lowest values"
+    )
+    return replace(expression, values=values.mask(under_limit, half))
+
+
+def _sum_copies(expression: Expression, notes: list[str]) -> Expression:
+    """Add up precursors such as `let-7a-1` and `let-7a-2`, whose reads are of one mature miRNA, as `let-7a`."""
+    values = expression.values
+    stems = values.index.str.replace(r"(?i)((?:mir|let)[-._]\d+[a-z]*)[-._]\d{1,2}$", r"\1", regex=True)
+    if not (is_copy := stems.duplicated(keep=False)).any():
+        return expression
+    offset = float(values.min(axis=None) >= 0)  # as in log2(x + 1)
+    totals = (np.exp2(values[is_copy]) - offset).groupby(stems[is_copy]).sum()
+    strongest_first = np.argsort(-expression.level(), kind="stable")
+    kept = strongest_first[~stems[strongest_first].duplicated()]
+    main = values.set_axis(stems.where(is_copy, values.index)).iloc[kept]
+    main.loc[totals.index] = np.log2(totals.where(main.loc[totals.index].notna()) + offset)
+    notes.append(
+        f"miRNA: summed {is_copy.sum():,} precursors, the copies of {len(totals):,} miRNAs: {examples(totals.index)}"
+    )
+    return replace(expression.rows(kept), values=main).in_order()
 
 
 def _has_enough_reads(logs: pd.DataFrame, asked: Collection[str], kind: str, notes: list[str]) -> np.ndarray:

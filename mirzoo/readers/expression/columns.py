@@ -25,7 +25,9 @@ _ANNOTATION = re.compile(
     r"|log2?f(old)?c(hange)?|foldchange|lfcse|stat|.*pval(ue)?\d*|padj|fdr|qvalue|aveexpr|logcpm|variance"
     r"|chromosome(scaffold)?name|ncbigene.*id|transcriptcount|copies|tffamily|total(reads|counts?)|stddevofcounts"
     r"|classcode|nearestrefid|tssid|fpkmconf(lo|hi)|scaledestimate|.*(beadstd(err|ev)|nbeads|narrays|arraystdev)"
+    r"|iso(5p|3p|add|add3p|snp)(nt)?|uniquereads|readcountmultmapadj|rpm(lib|total)|main"  # of small-RNA programs
 )
+_POSITION = r"[^:\s]+:\d+-\d+.*"
 _ROW_NUMBER = ("x", "no", "nr", "row")  # read.csv calls an earlier file's row numbers X
 _GROUP_MEAN = re.compile(r"(?<![a-z])(mean|average|avg|median)(?![a-z]|_signal)", re.I)
 # What programs report for each sample, most wanted first: raw counts can be scaled and filtered.
@@ -36,8 +38,9 @@ _PER_MILLION = ("tpm", "tpmunstranded", "fpkm", "rpkm", "cpm", "rpm", "readsperm
 _LINEAR = ("normalizedcount", *_PER_MILLION, "norm", "lfqintensity", "intensity", "ibaq", "avgsignal", "signal")
 _MEASURES = (*_COUNTS, *_LINEAR, "ct", "cq", "crt", "value", "expression")
 _WORD = (
-    r"(?:read|raw|expected|normalized)?[ _.]?counts?|umis|reads|raw|norm|tpm|[fr]pkm|[cr]pm|(?:lfq )?intensity|ibaq"
-    r"|avg_signal"
+    r"(?:read|raw|expected|normalized)?[ _.]?counts?|umis|(?:lfq )?intensity|ibaq|reads_per_million_mirna_mapped"
+    r"|avg_signal|(?:tpm_|fpkm_|fpkm_uq_)?unstranded|stranded_first|stranded_second"
+    r"|reads|raw|norm|tpm|[fr]pkm|[cr]pm"
 )
 _SAMPLE_AND_MEASURE = re.compile(rf"(?P<a>.+?)[ _.:(-]+(?P<after>{_WORD})\)?|(?P<before>{_WORD})[ _.:-](?P<b>.+)", re.I)
 
@@ -83,13 +86,22 @@ def unit_of(measure: str) -> str | None:
     return "counts" if measure in _SURELY_COUNTS else "linear" if measure in _PER_MILLION else None
 
 
+def isomir_column(table: Table) -> int | None:
+    """In a table with one row an isomiR, as mirtop writes, the column of mature miRNAs."""
+    keys = set(map(header_key, table.header.values()))
+    return table.find(["mirna"]) if "isomir" in keys or ("variant" in keys and keys & {"uid", "read"}) else None
+
+
 def _name_column(table: Table, numeric: set[int]) -> int | None:
     """The first column if its header says so; else the first of distinct text; else the first if it can be names."""
     first, *rest = table.header
     corner = header_key(table.header[first])
     if not table.has_header:
         return first
+    if (mature := isomir_column(table)) is not None:
+        return mature
     named = [column for column in table.header if column not in numeric and _is_distinct(table, column)]
+    named = [column for column in named if not table.text(column).str.fullmatch(_POSITION).all()] or named
     named = [column for column in named if header_key(table.header[column]) not in PROBE_CLASS]
     if first in numeric and rest and _counts_rows(table, first):
         if named and not re.search("sample|entrez|gene", corner):

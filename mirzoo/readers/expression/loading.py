@@ -14,7 +14,8 @@ import pandas as pd
 from mirzoo.errors import InputError, import_extra
 from mirzoo.io.names.kinds import feature_evidence
 from mirzoo.io.tables.cells import Table
-from mirzoo.io.tables.files import check_size, kind_of, parsing
+from mirzoo.io.tables.files import kind_of, parsing
+from mirzoo.io.tables.limits import check_size
 from mirzoo.io.tables.opening import Source, read_table
 from mirzoo.readers.expression.one_file import from_table, open_expression
 from mirzoo.readers.expression.sample_files import combine, files_in
@@ -98,7 +99,10 @@ def expression_files(path: Path, role: str, notes: list[str]) -> list[Path]:
     """The files that a folder, a pattern or a file stands for."""
     if path.is_dir():
         return files_in(path, role, notes)
-    return sorted(map(Path, glob.glob(str(path)))) if _is_pattern(path) else [path]  # noqa: PTH207
+    if not _is_pattern(path):
+        return [path]
+    # Brackets are first taken as part of a folder's name, and only then as a choice of letters.
+    return sorted(map(Path, glob.glob(str(path).replace("[", "[[]")) or glob.glob(str(path))))  # noqa: PTH207
 
 
 def _is_pattern(path: Path) -> bool:

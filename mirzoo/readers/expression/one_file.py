@@ -12,9 +12,10 @@ from mirzoo.errors import InputError, examples
 from mirzoo.io.names.genes import SPREADSHEET_DATE
 from mirzoo.io.names.kinds import SUMMARY, look_like_mirnas
 from mirzoo.io.tables.cells import UNDETECTED, Table, header_key, is_number
-from mirzoo.io.tables.files import check_size
+from mirzoo.io.tables.limits import check_size
 from mirzoo.io.tables.opening import Source, open_table
-from mirzoo.readers.expression.columns import NAME_HEADER, PROBE_CLASS, Columns, find_columns, unit_of
+from mirzoo.readers.change_columns import is_bare_deseq2, with_deseq2_header
+from mirzoo.readers.expression.columns import NAME_HEADER, PROBE_CLASS, Columns, find_columns, isomir_column, unit_of
 from mirzoo.readers.expression.table import Expression, about_samples, nothing_about
 
 _UNASSIGNED = (
@@ -26,10 +27,16 @@ _CT = re.compile(r"(?<![A-Za-z])(C[tq]|c[tq]|(?i:(d+|(delta.?)+|Δ+)c[tq]))(?![a
 
 
 def open_expression(source: Source, role: str) -> Table:
-    """NanoString's RCC files have pairs of settings above their table, and HTSeq's no header at all."""
-    return open_table(
-        source, role, matrix=True, is_header=lambda cells: cells[:1] == ["CodeClass"], is_data=_is_a_count
+    """NanoString's files have settings and sample names above their table. HTSeq's and Galaxy's have no header."""
+    table = open_table(
+        source,
+        role,
+        matrix=True,
+        is_header=lambda cells: header_key("".join(cells[:1])) == "codeclass",
+        is_data=lambda rows: _is_a_count(rows) or is_bare_deseq2(rows),
+        titles_above=("sampleid", "filename"),
     )
+    return table if table.has_header else with_deseq2_header(table)
 
 
 def from_table(table: Table) -> Expression:
@@ -55,6 +62,10 @@ def from_table(table: Table) -> Expression:
             f"{examples(dict.fromkeys(dates))}; 1-Mar and 2-Mar could each be two genes, so restore those"
         )
     expression = _without_other_rows(expression, names, table)
+    if isomir_column(table) is not None and columns.sample is None:
+        sums = expression.values.groupby(level=0, sort=False).sum(min_count=1)
+        table.notes.append(f"{table.label}: summed {len(expression.values):,} isomiRs to {len(sums):,} miRNAs")
+        expression = replace(expression, values=sums, about_features=nothing_about(len(sums)))
     region = next((title for title in about if header_key(title) == "mirnaregion"), None)
     if region is not None:
         expression = _sum_isoforms(expression, region, table)
@@ -112,6 +123,7 @@ def _without_other_rows(expression: Expression, names: pd.Series, table: Table) 
         "have no name": (names == "").to_numpy(),
         "are totals or unassigned reads": (names.str.fullmatch(SUMMARY) | names.str.fullmatch(_UNASSIGNED)).to_numpy(),
         "are controls": control,
+        "it marks as no miRNAs": _marked_as_no_mirna(expression.about_features),
     }
     for reason, rows in reasons.items():
         if rows.any():
@@ -121,6 +133,14 @@ def _without_other_rows(expression: Expression, names: pd.Series, table: Table) 
     if others.all():
         raise InputError(f"{table.name} has no named rows. Put each row's name in the first column.")
     return expression.rows(np.flatnonzero(~others))
+
+
+def _marked_as_no_mirna(about: pd.DataFrame) -> np.ndarray:
+    """ShortStack counts every cluster of small RNAs, and says Y or N in its column MIRNA."""
+    for title, column in about.items():
+        if header_key(title) == "mirna" and column.str.fullmatch(r"[YN]\d*", case=False).all():
+            return (column.str.upper() != "Y").to_numpy()
+    return np.zeros(len(about), bool)
 
 
 def _sum_isoforms(expression: Expression, region: str, table: Table) -> Expression:

@@ -11,7 +11,7 @@ from mirzoo.data.trouble import few_shared_samples
 from mirzoo.data.validation import MIN_SAMPLES, shared_samples
 from mirzoo.errors import InputError, examples
 from mirzoo.io.names.kinds import is_mirna, look_like_mirnas
-from mirzoo.io.names.samples import is_barcode, match_samples
+from mirzoo.io.names.samples import is_barcode, match_samples, match_without_additions
 from mirzoo.io.names.spelling import respelling_note
 from mirzoo.io.tables.cells import Table
 from mirzoo.readers.expression.cleaning import drop_empty_samples
@@ -87,6 +87,7 @@ def align_sample_names(
     matched = match_samples(theirs, ours)
     if len(matched) < MIN_SAMPLES:
         links = {"their titles": _by_title(other, mrna), "the sample table": _by_table(theirs, ours, sample_table)}
+        links["their names, less what all of them start or end with"] = match_without_additions(theirs, ours)
         way = max(links, key=lambda way: len(links[way]))
         if len(links[way]) > len(matched):
             matched = links[way]

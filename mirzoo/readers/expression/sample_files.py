@@ -12,7 +12,8 @@ import pandas as pd
 
 from mirzoo.errors import InputError, examples
 from mirzoo.io.tables.cells import Table
-from mirzoo.io.tables.files import check_size, file_stem
+from mirzoo.io.tables.files import file_stem
+from mirzoo.io.tables.limits import check_size
 from mirzoo.readers.expression.table import Expression
 
 # The result files of known programs, most wanted first.
@@ -20,7 +21,7 @@ _OF_GENES = (
     *("star_gene_counts.tsv", "htseq.counts", "quant.genes.sf", "quant.sf", "abundance.tsv", "genes.results"),
     "ReadsPerGene.out.tab",
 )
-_OF_MIRNAS = ("isoforms.quantification.txt", "mirnas.quantification.txt")
+_OF_MIRNAS = ("isoforms.quantification.txt", "mirnas.quantification.txt", "mature_sense.grouped")
 _NOT_DATA = re.compile(
     r"(manifest|annotations?|readme|.*sample.?sheet|samples|metadata|filelist)\b.*"
     r"|.*\.(summary|log|out|json|parcel|md5|md|pdf|html|png|bam|bai|h5|sh|r|py)",

@@ -8,7 +8,7 @@ from mirzoo.errors import InputError, examples
 _SCALES = ("auto", "log", "counts", "linear", "ct")
 ROWS_FOR_LIBRARY_SIZE = 10
 _LARGEST_LOG = 50
-_CELLS_JUDGED = 2**21
+CELLS_JUDGED = 2**21
 
 
 def find_scale(values: pd.DataFrame, scale: str, kind: str, unit: str | None = None, ct_sign: str = "") -> str:
@@ -19,7 +19,7 @@ def find_scale(values: pd.DataFrame, scale: str, kind: str, unit: str | None = N
         return scale
     table = values.to_numpy()
     low, high = np.nanmin(table), np.nanmax(table)
-    rows = table[:: table.size // _CELLS_JUDGED + 1]
+    rows = table[:: table.size // CELLS_JUDGED + 1]
     some = rows[~np.isnan(rows)]
     nonzero = some[some != 0]
     whole = np.mean(nonzero % 1 == 0) if len(nonzero) else 1.0
@@ -32,6 +32,8 @@ def find_scale(values: pd.DataFrame, scale: str, kind: str, unit: str | None = N
 
     if low >= 0 and high <= 1 and whole == 1:  # an indicator of treatment
         return "log"
+    if high > _LARGEST_LOG:
+        _refuse_two_scales(rows, values.columns, kind)
     if unit and low >= 0 and (high > _LARGEST_LOG or whole == 1):
         return unit
     if high > _LARGEST_LOG and low < 0:
@@ -78,7 +80,7 @@ def to_log_scale(values: pd.DataFrame, scale: str, kind: str, notes: list[str], 
         done = f"scaled for library size (the largest is {sizes.max() / sizes.min():.1f} times the smallest), then "
         done += "log2(x + 1)"
     else:
-        some = table[:: table.size // _CELLS_JUDGED + 1]
+        some = table[:: table.size // CELLS_JUDGED + 1]
         typical = np.median(some[some > 0]) if (some > 0).any() else 1.0
         offset = typical / 10 if typical < 1 else 1.0  # adding 1 would flatten fractions
         negative = np.count_nonzero(table < 0)
@@ -87,6 +89,24 @@ def to_log_scale(values: pd.DataFrame, scale: str, kind: str, notes: list[str], 
     label = {"log": "log values", "linear": "linear values", "counts": "counts", "ct": "Ct values"}[scale]
     notes.append(f"{kind}: {'read' if judged else 'given'} as {label} ({span}); {done}")
     return pd.DataFrame(table, values.index, values.columns, copy=False)
+
+
+def _refuse_two_scales(rows: np.ndarray, samples: pd.Index, kind: str) -> None:
+    """Refuse samples that look like logs beside others that are far larger. A failed library has whole numbers."""
+    if len(rows) < ROWS_FOR_LIBRARY_SIZE:
+        return
+    top = np.fmax.reduce(rows, axis=0)
+    logged = (top <= _LARGEST_LOG) & (np.sum(rows % 1 > 0, axis=0) > 0.85 * np.sum(np.abs(rows) > 0, axis=0))
+    if not logged.any() or not (linear := top > _LARGEST_LOG).any():
+        return
+    upper = pd.DataFrame(rows).where(rows != 0).quantile(0.9).to_numpy()
+    if (linear := linear & (upper > 3 * upper[logged].max())).sum() > (top > _LARGEST_LOG).sum() / 2:
+        raise InputError(
+            f"The {kind} table mixes two scales: {logged.sum():,} samples look like logs, with values up to "
+            f"{top[logged].max():.3g} ({examples(samples[logged], 5)}), and {linear.sum():,} do not, with values up to "
+            f"{top[linear].max():,.0f} ({examples(samples[linear], 5)}). Put all samples on one scale. If they are, "
+            f"state it with {_option(kind)}."
+        )
 
 
 def _totals(table: np.ndarray) -> np.ndarray:

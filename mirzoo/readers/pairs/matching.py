@@ -19,6 +19,7 @@ from mirzoo.io.names.references import GET_FAMILIES
 from mirzoo.io.names.spelling import feature_key, respelling_note
 from mirzoo.io.names.symbols import symbol_column
 from mirzoo.io.tables.cells import Table, header_key
+from mirzoo.readers.pairs.columns import is_usual_mirna_heading
 from mirzoo.readers.pairs.listing import Listing
 
 
@@ -51,7 +52,7 @@ class Matcher:
         self.kept: list[pd.DataFrame] = []  # with names replaced by their `numbers`, to save memory
         self.numbers: dict[str, dict[str, int]] = {"mirna": {}, "source": {}}
         self.others: dict[str, list[np.ndarray]] = defaultdict(list)
-        self.rows_kept = 0
+        self.repeats = 0
         table = listing.table
         self.symbol_column = symbol_column({one: (table.header[one], table.text(one)) for one in listing.genes})
         self.symbols: dict[int, str] = {}
@@ -61,7 +62,7 @@ class Matcher:
         # In doubt the whole file decides, since its first rows may be all of one gene, miRNA or species.
         if not self._choose_columns(listing.distinct_names(whole=False)) and not listing.table.is_whole:
             self._choose_columns(listing.distinct_names(whole=True))
-        for part in listing.parts(self.mirnas.species):
+        for part in listing.parts(self.mirnas.species, self.mirna_column, self.gene_column):
             if len(part.cells):
                 self._take(part)
         for family, members in self.members.items():
@@ -70,8 +71,8 @@ class Matcher:
         rows = self._kept_rows()
         lost = rows["mirna"].isin([name for name, found in positions.items() if not found])
         self._set_aside(rows[lost])
-        rows = _reduced(_with_positions(rows[~lost], "mirna", positions))
-        self._note(positions, rows)
+        rows = self._without_repeats(_with_positions(rows[~lost], "mirna", positions))
+        self._note(positions)
         advice = list(filter(None, self._advice(positions)))
         self.notes += [f"{CHECK}{self.label}: {words.removesuffix('.')}" for words in advice]
         comparison = (
@@ -93,9 +94,14 @@ class Matcher:
         pairs = _with_positions(pairs[wanted], "gene", self.found_genes)
         part.cells = part.cells.loc[pairs.index.unique()]
         rows = pairs.join(self.listing.scores(part), how="inner")
-        self.rows_kept += len(rows)
-        numbered = {column: _numbered(rows[column], numbers) for column, numbers in self.numbers.items()}
-        self.kept.append(_reduced(rows.assign(low=rows["score"], high=rows["score"], **numbered)))
+        rows = rows.assign(**{column: _numbered(rows[column], numbers) for column, numbers in self.numbers.items()})
+        # A transcript's sites may lie in several parts, so they are summed at the end.
+        self.kept.append(rows if self.listing.sums_sites else self._without_repeats(_as_range(rows)))
+
+    def _without_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
+        reduced = _reduced(rows)
+        self.repeats += len(rows) - len(reduced)
+        return reduced
 
     def _find_genes(self, part: Table, names: pd.Series) -> None:
         names = names[~names.isin(self.found_genes)]
@@ -107,6 +113,8 @@ class Matcher:
     def _kept_rows(self) -> pd.DataFrame:
         none = pd.DataFrame(columns=[*PAIR_AND_SOURCE, "low", "high"], dtype=int)
         rows, self.kept = pd.concat(self.kept or [none], ignore_index=True), []
+        if "site" in rows:
+            rows = _as_range(self.listing.sum_sites(rows))
         for column, numbers in self.numbers.items():
             rows[column] = pd.Categorical.from_codes(rows[column], pd.Index(list(numbers), dtype="str"))
         return rows
@@ -163,9 +171,12 @@ class Matcher:
             if not self.mirnas.is_foreign(name):
                 self.others[name].append(np.unique(genes[where]))
 
-    def _note(self, positions: dict[str, list[int]], rows: pd.DataFrame) -> None:
+    def _note(self, positions: dict[str, list[int]]) -> None:
         """Count what was matched, converted and lost."""
         label, notes, header = self.label, self.notes, self.listing.table.header
+        minor = [name for name, found in positions.items() if not found and name in self.mirnas.minor_arms]
+        if self.mirna_column is not None and not is_usual_mirna_heading(header[self.mirna_column]):
+            notes.append(f"{label}: miRNAs are matched by its column {header[self.mirna_column]!r}")
         if len(self.listing.genes) > 1:
             notes.append(f"{label}: genes are matched by its column {header[self.gene_column]!r}")
         for kind, found, known in [
@@ -178,7 +189,7 @@ class Matcher:
                 notes.append(
                     f"{label}: {len(several):,} names stand for several measured {kind}s each: {examples(several)}"
                 )
-            if lost := [name for name, each in found.items() if not each]:
+            if lost := [name for name, each in found.items() if not each and name not in self.mirnas.minor_arms]:
                 notes.append(f"{label}: {len(lost):,} of {len(found):,} {kind}s are not measured: {examples(lost)}")
         if unclear := sorted(self.mirnas.ambiguous):
             notes.append(
@@ -189,9 +200,13 @@ class Matcher:
             notes.append(
                 f"{label}: {len(precursors):,} measured precursors stand in for their mature miRNAs: "
                 f"{examples(self.mirnas.names[position] for position in sorted(precursors))}. Each has the targets of "
-                "both arms, unless miRBase's aliases name its main one; of several copies the most expressed is used"
+                "both arms, since its reads do not show which is the main one. A table of mature miRNAs is better"
             )
-        if (repeats := self.rows_kept - len(rows)) > 0 and self.listing.role != "validated":
+        if minor:
+            notes.append(
+                f"{label}: set aside {len(minor):,} star arms that only one copy of a precursor has: {examples(minor)}"
+            )
+        if (repeats := self.repeats) and self.listing.role != "validated":
             notes.append(f"{label}: {repeats:,} rows repeat a pair of their source; its strongest score is used")
 
     def _advice(self, positions: dict[str, list[int]]) -> Iterator[str]:
@@ -232,6 +247,10 @@ def _with_positions(rows: pd.DataFrame, column: str, found: dict[str, list[int]]
     row = np.repeat(np.arange(len(rows)), sizes[codes])
     within = np.arange(len(row)) - (np.cumsum(sizes[codes]) - sizes[codes])[row]
     return rows.iloc[row].assign(**{column: flat[(np.cumsum(sizes) - sizes)[codes[row]] + within]})
+
+
+def _as_range(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(low=rows["score"], high=rows["score"])
 
 
 def _reduced(rows: pd.DataFrame) -> pd.DataFrame:

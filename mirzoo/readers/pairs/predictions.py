@@ -13,11 +13,14 @@ from mirzoo.data.validation import PAIR_AND_SOURCE
 from mirzoo.errors import InputError, examples
 from mirzoo.io.names.kinds import HUMAN, Species, species_named, species_of_genes
 from mirzoo.io.names.spelling import as_list, commonest_spellings
-from mirzoo.io.tables.cells import MISSING, Table, header_key
+from mirzoo.io.tables.cells import MISSING, Table, header_key, require_headings
 from mirzoo.io.tables.opening import Source
 from mirzoo.readers.pairs import columns
+from mirzoo.readers.pairs.columns import Chosen
 from mirzoo.readers.pairs.listing import Listing, SeveralSpeciesError
 
+_ADD_UP = ("contextscore", "weightedcontextscore")  # log fold changes, each from one site
+_PENALTY = re.compile(r"expectation|penalty|mismatch")
 _FOLD_CHANGE = re.compile(r"context|mirsvr|\b(cwcs|tcs)\b")
 _ENERGY = re.compile(r"energy|\b(mfe|dd?g|delta ?g|pita|rnahybrid)\b")
 _P_VALUE = re.compile(r"\b(adj ?)?([pq] ?val(ue)?s?|p ?adj\w*|fdr|p(?! ct)|q|e ?value)\b|pval")
@@ -49,6 +52,14 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
     if scores.min() == scores.max() >= 0 or scores.isin([0, 1]).all():
         return "higher"
     negative = (scores < 0).sum() / (scores != 0).sum()
+    if scales := _two_scales(scores):
+        raise _UnknownDirectionError(
+            f"The scores of {source!r} seem to be on two scales, {scales}, which cannot be ranked together. Add a "
+            "column 'source' that names each row's tool, or give one file a tool. If they are on one scale, say which "
+            f"way is stronger (--direction '{source}=higher')."
+        )
+    if _PENALTY.search(words) and not negative:
+        return "lower"
     if "percentile" in words:
         return "higher"
     if _P_VALUE.search(words):
@@ -76,6 +87,25 @@ def infer_direction(source: str, description: str, scores: pd.Series) -> str:
     return "higher"
 
 
+def _two_scales(scores: pd.Series) -> str:
+    """The two ranges, if the scores form two groups that are far apart and differ in sign or in order of magnitude."""
+    values = np.unique(scores)
+    if len(values) < 6 or np.abs(values).max() <= 10:
+        return ""
+    for cut in np.argsort(-np.diff(values))[:3] + 1:
+        low, high = values[:cut], values[cut:]
+        small, large = sorted(np.abs([low[-1], high[0]]))
+        is_far = high[0] - low[-1] > max(5 * min(np.ptp(low), np.ptp(high)), np.ptp(values) / 10)
+        are_common = min(len(low), len(high)) >= 3 and 0.01 < (scores <= low[-1]).mean() < 0.99
+        if is_far and are_common and (low[-1] <= 0 < high[0] or large > 10 * small):
+            return f"{low[0]:g} to {low[-1]:g} and {high[0]:g} to {high[-1]:g}"
+    return ""
+
+
+def _row_keys(part: Table, columns: list[int]) -> pd.Series:
+    return pd.util.hash_pandas_object(pd.DataFrame({column: part.text(column) for column in columns}), index=False)
+
+
 class ScoredListing(Listing):
     """`sources` maps each column of scores, or None for a list without any, to its source's name.
 
@@ -84,11 +114,18 @@ class ScoredListing(Listing):
 
     role = "predictions"
 
-    def __init__(self, source: Source, name: str | None = None, wanted: Iterable[str] = ()) -> None:
-        super().__init__(source, name)
+    def __init__(self, source: Source, chosen: Chosen, name: str | None = None) -> None:
+        super().__init__(source, chosen, name)
         source_column = self.table.find(columns.SOURCE)
         self.source_column = None if source_column in self.mirnas else source_column  # a network's source is the miRNA
-        self.sources = self._find_scores(name, wanted)
+        self.sources = self._find_scores(name, chosen.scores)
+        self._site_columns = self.table.find_all(["sitetype", "utrstart"])
+        self._transcript_columns = self.table.find_all(["transcriptid"])
+        self._summed = [
+            name
+            for column, name in self.sources.items()
+            if column is not None and header_key(self.table.header[column]) in _ADD_UP and self.source_column is None
+        ] * (len(self._site_columns) == 2)
         self._source_spelling: dict[str, str] = {}
 
     def scores(self, part: Table) -> pd.DataFrame:
@@ -105,10 +142,20 @@ class ScoredListing(Listing):
         listed = values.notna()
         listed.iloc[:, 0] |= ~listed.any(axis=1)
         rows = [pd.DataFrame({"source": name, "score": values[name][listed[name]]}) for name in values]
-        return pd.concat(rows).astype({"source": "str"})
+        scores = pd.concat(rows).astype({"source": "str"})
+        if not self.sums_sites:
+            return scores
+        transcript = [*self.genes, *self._transcript_columns]
+        site, group = (_row_keys(part, each)[scores.index] for each in (self._site_columns, transcript))
+        # Any other kind of score is in a group of its own for each site, so is not added up.
+        return scores.assign(site=site, transcript=np.where(scores["source"].isin(self._summed), group, group ^ site))
+
+    @property
+    def sums_sites(self) -> bool:
+        return bool(self._summed)
 
     def score_columns(self) -> list[int | None]:
-        return [self.source_column, *self.sources]
+        return [self.source_column, *self.sources, *self._site_columns, *self._transcript_columns]
 
     def direction(self, source: str, scores: pd.Series, label: str | None = None) -> str:
         """Which way is stronger for one of the sources. `label` is what the user is to call it, if that differs."""
@@ -149,12 +196,19 @@ class ScoredListing(Listing):
 
 
 def read_predictions(
-    source: Source, *, name: str | None = None, columns: Iterable[str] = (), species: str | int | None = None
+    source: Source,
+    *,
+    name: str | None = None,
+    columns: Iterable[str] = (),
+    species: str | int | None = None,
+    mirna_column: str | None = None,
+    gene_column: str | None = None,
 ) -> pd.DataFrame:
     """Read a table of predicted pairs, with its names and scores as written.
 
-    A pair with several sites has its strongest score; where it is not known which way is stronger, it keeps all its
-    rows. The whole list is held in memory, whereas `read_study` keeps only the study's pairs.
+    TargetScan's context scores are summed over a transcript's sites. Any other repeated pair has its strongest score,
+    or keeps all its rows if it is not known which way is stronger. The whole list is held in memory, whereas
+    `read_study` keeps only the study's pairs.
 
     Parameters
     ----------
@@ -164,14 +218,17 @@ def read_predictions(
         The columns that hold scores, where the table has any of them.
     species
         Whose rows to keep. If a species column names several, the default is that of the gene ids, or else human.
+    mirna_column, gene_column
+        The headings of the miRNAs and the genes, if they are not usual ones.
 
     Returns
     -------
     pandas.DataFrame
         The columns `mirna`, `gene`, `source` and `score`. `attrs["notes"]` says what was left out.
     """
-    wanted = as_list(columns)
-    listing, rows = read_rows(lambda: ScoredListing(source, name, wanted), species)
+    chosen = Chosen(mirna_column, gene_column, tuple(as_list(columns)))
+    listing, rows = read_rows(lambda: ScoredListing(source, chosen, name), species)
+    require_headings(filter(None, chosen[:2]), [listing.table], "prediction", "column")
     strength = pd.Series(np.nan, rows.index)
     reducible = pd.Series(False, rows.index)
     for label, scores in rows.groupby("source", sort=False)["score"]:
@@ -209,10 +266,12 @@ def read_rows[L: Listing](open_listing: Callable[[], L], species: str | int | No
 def _rows(listing: Listing, species: Species | None) -> pd.DataFrame:
     mirna = listing.mirnas[0] if listing.mirnas else None
     parts = [
-        listing.names(part, mirna, listing.genes[0]).join(listing.scores(part), how="inner").sort_index(kind="stable")
-        for part in listing.parts(species)
+        listing.names(part, mirna, listing.genes[0]).join(listing.scores(part), how="inner")
+        for part in listing.parts(species, mirna, listing.genes[0])
     ]
-    rows = pd.concat(parts, ignore_index=True)
+    rows = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    if listing.sums_sites:
+        rows = listing.sum_sites(rows)
     if rows.empty and not any("against" in note for note in listing.notes):
         raise InputError(
             f"{listing.table.name} has no row that names both a miRNA and a gene. Check that it is complete."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +14,16 @@ import pandas as pd
 
 from mirzoo.errors import InputError, examples
 from mirzoo.io.names.kinds import SUMMARY, is_mirna, look_like_mirnas
-from mirzoo.io.tables.cells import Table
+from mirzoo.io.tables.cells import Table, is_number
 from mirzoo.io.tables.files import first_lines, read_lines, read_names
 from mirzoo.io.tables.opening import Source, open_table
-from mirzoo.readers.pairs.columns import gene_columns, is_data, is_header, mirna_columns
+from mirzoo.io.tables.text import skipping
+from mirzoo.readers.pairs.columns import Chosen, gene_columns, is_data, is_header, mirna_columns
 
 type GeneSets = dict[str, list[str]]
+# Target, its length, miRNA, its length, energy, p-value, position and the alignment. Names may hold colons.
+_RNAHYBRID_COMPACT = re.compile(r'\s*"?([^\t]{1,200}):\d+:([^\t]{1,200}):\d+:(-?\d+\.\d+):[-+.\w]+:\d+:')
+_RNAHYBRID_ENTRY = re.compile(r"(target|miRNA|mfe) ?: (\S+)")
 _MICROT_SITE = re.compile(r",*(UTR3|CDS),")
 
 
@@ -31,9 +35,9 @@ class _Labels(NamedTuple):
     genes_in_rows: bool
 
 
-def open_pairs(source: Source, role: str) -> Table:
+def open_pairs(source: Source, role: str, chosen: Chosen) -> Table:
     """The start of a table with one row a pair or site."""
-    skip: Callable[[str], object] | None = None
+    rewrite = None
     if isinstance(source, str | Path):
         path = Path(source).expanduser()
         start = first_lines(path, 60)
@@ -41,12 +45,35 @@ def open_pairs(source: Source, role: str) -> Table:
             sets = read_gene_sets(path)
             rows = [(name, gene) for name, genes in sets.items() for gene in genes]
             return Table(str(path), {0: "mirna", 1: "gene"}, pd.DataFrame(rows, dtype="str"), row_word="pair")
+        if any(_rnahybrid_hits(start)):
+            table = open_table(source, role, is_data=lambda rows: True, rewrite=_rnahybrid_hits)
+            table.notes.append(f"{table.label}: read as the output of RNAhybrid")
+            return replace(table, header={0: "mirna", 1: "gene", 2: "energy"}, has_header=True)
         if any(re.search(r"miranda v\d|Scores? for this (hit|Scan)", line) for line in start):
-            skip = re.compile("(?!>>)").match  # miRanda's report has a line for each pair among its alignments
+            rewrite = skipping(re.compile("(?!>>)").match)  # its report has a line for each pair among the alignments
         elif any("mitg" in line.lower() for line in start[:3]):
-            skip = _MICROT_SITE.match
-    table = open_table(source, role, is_header=is_header, is_data=is_data, skip=skip)
-    return _from_matrix(table, *labels) if (labels := _matrix_labels(table)) else table
+            rewrite = skipping(_MICROT_SITE.match)
+    table = open_table(
+        source,
+        role,
+        is_header=lambda cells: is_header(cells, chosen),
+        is_data=lambda rows: is_data(rows, chosen),
+        rewrite=rewrite,
+    )
+    return _from_matrix(table, *labels) if (labels := _matrix_labels(table, chosen)) else table
+
+
+def _rnahybrid_hits(lines: Iterable[str]) -> Iterator[str]:
+    """`mirna, gene, energy` for the line that completes a hit, in the compact or the long form; nothing for others."""
+    names: dict[str, str] = {}
+    for line in lines:
+        if hit := _RNAHYBRID_COMPACT.match(line):
+            yield "{1}\t{0}\t{2}".format(*hit.groups())
+        elif (entry := _RNAHYBRID_ENTRY.match(line)) and entry[1] == "mfe" and len(names) == 2:
+            yield f"{names.pop('miRNA')}\t{names.pop('target')}\t{entry[2]}"
+        else:
+            names |= {entry[1]: entry[2]} if entry and entry[1] != "mfe" else {}
+            yield ""
 
 
 def _is_gmt(lines: list[str]) -> bool:
@@ -56,20 +83,24 @@ def _is_gmt(lines: list[str]) -> bool:
     return len(set(map(len, rows))) > len(rows) / 2 > 0.5 or all(row[1].startswith("http") for row in rows)
 
 
-def _matrix_labels(table: Table) -> _Labels | None:
+def _matrix_labels(table: Table, chosen: Chosen) -> _Labels | None:
     """None unless the table is a matrix."""
     first, *rest = table.header
     if len(rest) > 1 and not table.header[first] and table.holds_numbers(first) and not table.holds_numbers(rest[0]):
         first, *rest = rest  # R's row numbers
-    if not rest or is_header(list(table.header.values())):
+    if not rest or is_header(list(table.header.values()), chosen):
         return None
     if not table.has_header:
         return _labels_beside(table) if table.text(first).isin(["0", "1"]).all() else None
-    mirnas = {column: title for column, title in table.header.items() if is_mirna(title)}
+    mirnas = {
+        column: title
+        for column, title in table.header.items()
+        if is_mirna(title) or (not is_number(title) and chosen.is_measured(title))
+    }
     others = [column for column in (first, *rest) if column not in mirnas]
     if others and mirnas and len(mirnas) >= sum(not SUMMARY.fullmatch(table.header[column]) for column in others):
         return _Labels(others[0], mirnas, genes_in_rows=True)
-    if len(rest) > 1 and mirna_columns(table) == [first] and not gene_columns(table, [first]):
+    if len(rest) > 1 and mirna_columns(table, chosen) == [first] and not gene_columns(table, [first], chosen):
         return _Labels(first, {column: table.header[column] for column in rest}, genes_in_rows=False)
     return None
 

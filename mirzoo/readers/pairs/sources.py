@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -14,15 +14,16 @@ import pandas as pd
 
 from mirzoo.data.trouble import CHECK
 from mirzoo.data.validation import check_directions
-from mirzoo.errors import InputError, examples
+from mirzoo.errors import InputError
 from mirzoo.io.names.genes import GeneIndex
 from mirzoo.io.names.kinds import HUMAN, is_host, species_of_genes
 from mirzoo.io.names.mirna_keys import keys_of, without_variant
 from mirzoo.io.names.mirnas import MirnaIndex
-from mirzoo.io.names.spelling import as_list, natural_key, respell
+from mirzoo.io.names.spelling import natural_key, respell
 from mirzoo.io.names.symbols import find_symbols
-from mirzoo.io.tables.cells import header_key
+from mirzoo.io.tables.cells import header_key, require_headings
 from mirzoo.io.tables.opening import Source
+from mirzoo.readers.pairs.columns import Chosen
 from mirzoo.readers.pairs.matching import Matched, Matcher, names_at
 from mirzoo.readers.pairs.predictions import ScoredListing
 
@@ -44,15 +45,15 @@ def match_predictions(
     genes: GeneIndex,
     mirnas: MirnaIndex,
     directions: Mapping[str, str],
-    columns: Iterable[str],
+    chosen: Chosen,
     notes: list[str],
 ) -> _StudyPredictions:
     """One row for each pair of measured features and source that lists it, with its strongest score."""
-    wanted = as_list(columns)
-    listings = [ScoredListing(source, name, wanted) for name, source in _named(predictions)]
-    titles = {header_key(one.table.header[column]) for one in listings for column in one.sources if column is not None}
-    if absent := [title for title in wanted if header_key(title) not in titles]:
-        raise InputError(f"No prediction table has the score column {examples(absent)}. Check its spelling.")
+    chosen = chosen._replace(is_measured=mirnas.is_measured)
+    listings = [ScoredListing(source, chosen, name) for name, source in _named(predictions)]
+    tables = [listing.table for listing in listings]
+    require_headings(chosen.scores, tables, "prediction", "score column")
+    require_headings(filter(None, [chosen.mirna, chosen.gene]), tables, "prediction", "column")
     if not listings:
         check_directions(directions, [])
         return _StudyPredictions(None, {}, None, {}, find_symbols(genes, []))

@@ -12,6 +12,7 @@ from mirzoo.io.names.mirnas import MirnaIndex
 from mirzoo.io.names.references import References
 from mirzoo.io.tables.cells import MISSING, Table, header_key
 from mirzoo.io.tables.opening import Source
+from mirzoo.readers.pairs.columns import Chosen
 from mirzoo.readers.pairs.listing import AGAINST, RESULT, Listing, says
 from mirzoo.readers.pairs.matching import Matcher, names_at
 from mirzoo.readers.pairs.predictions import read_rows
@@ -29,7 +30,7 @@ class _ValidatedListing(Listing):
     why_left_out = "are evidence against their pair, or none"
 
     def __init__(self, source: Source) -> None:
-        super().__init__(source)
+        super().__init__(source, Chosen())
         self.method_column = self.table.find(_METHOD)
 
     def scores(self, part: Table) -> pd.DataFrame:
@@ -50,8 +51,9 @@ class _ValidatedListing(Listing):
         if self.method_column is not None:
             by_method = says(part, self.method_column, _STRONG_METHOD)
         for column in self.result_columns:
-            if header_key(part.header[column]) in ("supporttype", "evidence"):  # multiMiR's TarBase rows say positive
-                return says(part, column, "strong|functionalmti") | (says(part, column, "positive") & by_method)
+            if header_key(part.header[column]) in ("supporttype", "evidence"):
+                of_tarbase = says(part, column, "positive|negative")  # rows that are against their pair are gone
+                return says(part, column, "strong|functionalmti") | (of_tarbase & by_method)
         return by_method
 
 
