@@ -1,4 +1,4 @@
-"""How kernels are compiled."""
+"""How kernels are compiled. No other module uses numba directly, or any of its undocumented options."""
 
 import logging
 from collections.abc import Callable
@@ -11,12 +11,13 @@ from numba.core import event
 _kernels: set[Any] = set()
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
+def compiled(function: Callable[..., Any], *, allocates: bool = True, **options: Any) -> Any:
     """The function as a numba kernel that releases the interpreter, and is cached on disk where that is possible.
 
-    The cache watches only the kernel's own file, so keep a kernel together with all that it calls.
+    The cache watches only the kernel's own file, so keep a kernel together with all that it calls. A kernel that
+    `allocates` no array is spared numba's counting of references, which can cost more than its arithmetic.
     """
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy"} | ({} if allocates else {"_nrt": False})
     try:
         kernel = numba.njit(function, cache=True, **options)
     except RuntimeError:  # no writable cache folder

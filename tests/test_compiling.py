@@ -1,6 +1,7 @@
 import runpy
 
 import numba
+import numpy as np
 import pytest
 
 from mirzoo import compiling
@@ -44,3 +45,10 @@ def test_with_nowhere_to_keep_them_kernels_still_run_and_no_reuse_is_promised(ru
 def test_other_programs_kernels_are_not_announced(caplog):
     compiling._explain_the_wait.cache_clear()
     assert numba.njit(lambda: 1)() == 1 and not caplog.messages
+
+
+def test_a_kernel_that_promises_not_to_allocate_counts_no_references():
+    """numba does not document the option, so this fails if a release drops it."""
+    assert compiling.compiled(lambda x: x[0], allocates=False)(np.ones(1)) == 1
+    with pytest.raises(Exception, match="NRT required"):
+        compiling.compiled(lambda n: np.zeros(n), allocates=False)(1)

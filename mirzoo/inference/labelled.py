@@ -116,14 +116,14 @@ class LabelledGraph(ModelGraph):
         for name in self.structure.free:
             centre[name] = self._random_value(name, centre, rng, share=0, jitter=0)
         start = Peak(block.position(centre), np.eye(block.size) / np.sqrt(self.n_genes), False)
-        return _peak_at(block, _climb(block, start, self.example, _STEPS_A_ROUND), self.example)
+        return _peak_at(block, _maximize(block, start, self.example, _STEPS_A_ROUND), self.example)
 
     @cached_property
     def peak(self) -> Peak:
         block, peak = self.block(), self.neutral
         assert block is not None
         for _ in range(_MOST_ROUNDS):
-            peak = _peak_at(block, _climb(block, peak, self.example, _STEPS_A_ROUND), self.example)
+            peak = _peak_at(block, _maximize(block, peak, self.example, _STEPS_A_ROUND), self.example)
             if peak.found:
                 break
         return peak
@@ -132,19 +132,19 @@ class LabelledGraph(ModelGraph):
         """Each gene's log odds at the mode, were these the labels."""
         point = self.example
         if block := self.relabelled(label).block():
-            point = block.point(_climb(block, self.neutral, point, _STEPS_A_ROUND), point)
+            point = block.point(_maximize(block, self.neutral, point, _STEPS_A_ROUND), point)
         return self.log_odds_function()(point)[0]
 
 
-def _climb(block: Unbounded, start: Peak, rest: Point, steps: int) -> np.ndarray:
-    """L-BFGS, in the coordinates that the start's spread makes round."""
+def _maximize(block: Unbounded, start: Peak, rest: Point, steps: int) -> np.ndarray:
+    """L-BFGS, in coordinates that are whitened by the start's spread."""
 
-    def downhill(z: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(start.position + start.spread @ z, block, rest)
         return value, gradient @ start.spread
 
     options = {"maxiter": steps, "maxcor": 30, "ftol": 1e-9, "gtol": 1e-3}
-    result = minimize(downhill, np.zeros(block.size), jac=True, method="L-BFGS-B", options=options)
+    result = minimize(loss, np.zeros(block.size), jac=True, method="L-BFGS-B", options=options)
     return start.position + start.spread @ result.x
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from mirzoo.data.activities.evidence import ACTIVE_LEVEL
 from mirzoo.inference.edge_summary import correlations
-from mirzoo.inference.engines.base import Rivalries
+from mirzoo.inference.engines.base import CompetingEdges
 
 _PROBABILITIES = ("probability", "chain_probability", "mcse", "pair_probability")
 _BEFORE_THE_SIGN = ("prior_probability", "mirrored_probability")
@@ -16,7 +16,7 @@ _TOLD_APART, _RULED_OUT, _LIKELY = 0.9, 0.05, 0.5
 
 
 def by_member(
-    families: Mapping[str, xr.Dataset], groups: Mapping[str, xr.Dataset], rivalries: Rivalries | None
+    families: Mapping[str, xr.Dataset], groups: Mapping[str, xr.Dataset], competing_edges: CompetingEdges | None
 ) -> dict[str, xr.Dataset]:
     """The fit's groups `edges` and `groups`, beside those that the model recorded of its `families`."""
     members, data = families["members"], groups["constant_data"]
@@ -40,7 +40,7 @@ def by_member(
         tables = data["mrna_expression"].to_numpy(), members["mirna_expression"].to_numpy()
         edges["correlation"] = "edge", correlations(*ends, *tables)
     found = {**families, "edges": edges}
-    if rivalries is not None and (rows := list(_groups(families, groups["edges"], data, rivalries))):
+    if competing_edges is not None and (rows := list(_groups(families, groups["edges"], data, competing_edges))):
         *texts, probability = zip(*rows, strict=True)
         columns = {
             name: np.array(each, object) for name, each in zip(("gene", "mirnas", "families"), texts, strict=True)
@@ -51,22 +51,22 @@ def by_member(
 
 
 def _groups(
-    families: Mapping[str, xr.Dataset], pairs: xr.Dataset, data: xr.Dataset, rivalries: Rivalries
+    families: Mapping[str, xr.Dataset], pairs: xr.Dataset, data: xr.Dataset, competing_edges: CompetingEdges
 ) -> Iterator[tuple[str, str, str, float]]:
     """For each gene with no clear regulator: its likeliest family, the like ones, and the chance that any is real."""
     mirnas = families["mirnas"].to_dataframe()[families["members"]["credit"].to_numpy() == 1]
     names_in = mirnas.sort_values("share", ascending=False).reset_index().groupby("family")["mirna"].agg(", ".join)
-    rows = pairs[["probability"]].isel(edge=rivalries.edges).to_dataframe().reset_index(drop=True)
-    rows["position"] = data["edge_mirna"].to_numpy()[rivalries.edges]
+    rows = pairs[["probability"]].isel(edge=competing_edges.edges).to_dataframe().reset_index(drop=True)
+    rows["position"] = data["edge_mirna"].to_numpy()[competing_edges.edges]
     rows = rows[rows["mirna"].isin(names_in.index) & (rows["probability"] >= _RULED_OUT)]
     rows = rows[rows.groupby("gene")["probability"].transform("sum") >= _LIKELY]
     rows = rows[rows.duplicated("gene", keep=False)].sort_values("probability", ascending=False, kind="stable")
     family, position, probability = (rows[name].to_numpy() for name in ("mirna", "position", "probability"))
     for gene, own in rows.groupby("gene", sort=False).indices.items():
-        own = own[rivalries.alike[position[own[0]], position[own]]]
+        own = own[competing_edges.alike[position[own[0]], position[own]]]
         if len(own) > 1 and probability[own[0]] < _TOLD_APART:
-            n_any = np.bitwise_count(np.bitwise_or.reduce(rivalries.active[rows.index[own]])).sum()
+            n_any = np.bitwise_count(np.bitwise_or.reduce(competing_edges.active[rows.index[own]])).sum()
             # The pairs' own probabilities are more precise than a count of draws, and bound it.
-            any_real = np.clip(n_any / (rivalries.n_draws + 1), probability[own[0]], probability[own].sum())
+            any_real = np.clip(n_any / (competing_edges.n_draws + 1), probability[own[0]], probability[own].sum())
             if any_real >= _LIKELY:
                 yield gene, ", ".join(names_in[family[own]]), ", ".join(family[own]), float(any_real)

@@ -66,7 +66,7 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
         "observed_data": with_dims(graph, _read_only(graph, structure.observed)),
     }
     if families := record_of(model).get("families"):
-        groups |= by_member(families, groups, engine.rivalries([chain.sampler for chain in chains]))
+        groups |= by_member(families, groups, engine.competing_edges([chain.sampler for chain in chains]))
     fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
     declared = [rv.tag.prior for rv in model.free_RVs if hasattr(rv.tag, "prior")]
     priors = {prior["name"]: prior["prior"] for prior in declared}

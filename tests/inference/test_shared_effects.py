@@ -12,7 +12,7 @@ import mirzoo as mz
 from mirzoo import Prior
 from mirzoo.inference.engines import choose_engine
 from mirzoo.inference.engines.shared_effects.form import Form
-from mirzoo.inference.engines.shared_effects.mean_field import MeanField
+from mirzoo.inference.engines.shared_effects.variational import MeanField
 from mirzoo.inference.graph.model_graph import ModelGraph
 from tests.problems import QUIET
 

@@ -10,8 +10,8 @@ import mirzoo as mz
 from mirzoo.data.stages import make_stages, order_samples
 from mirzoo.inference.engines.stage_levels.conditionals import Conditionals
 from mirzoo.inference.engines.stage_levels.form import Form, Layout, Moments, Steps
-from mirzoo.inference.engines.stage_levels.gibbs import WalkGibbs
-from mirzoo.inference.engines.stage_levels.mean_field import Factors, WalkMeanField
+from mirzoo.inference.engines.stage_levels.gibbs import StageLevelsGibbs
+from mirzoo.inference.engines.stage_levels.variational import Factors, StageLevelsVariational
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.simulate.godsey import ORDER
 
@@ -24,7 +24,7 @@ FIXED |= {"trend": 0, "gene_shift": 0, "mirna_shift": 0, "effect_df": 1e9, "mirn
 
 def chain(model, count, seed=0, tune=30):
     """Draws straight from the sampler, which spares the tests a whole fit's summaries."""
-    engine, rng = WalkGibbs(ModelGraph(model)), np.random.default_rng(seed)
+    engine, rng = StageLevelsGibbs(ModelGraph(model)), np.random.default_rng(seed)
     sampler = engine.sampler(rng, tune)
     point = sampler.start(engine.graph.example)
     points = [sampler.step(point).point for _ in range(tune + count)][tune:]
@@ -43,7 +43,7 @@ def test_the_papers_example_of_what_order_adds(signs, precision):
     mirna = pd.DataFrame([np.array(signs) * 3**0.5 / 2], ["miR-1"], list("abcd"))
     study = mz.Study(-mirna.set_axis(["gene"]), mirna, samples=pd.DataFrame({"time": range(4)}, list("abcd")))
     model = mz.models.godsey(study, FIXED | {"gene_technical": 1e9, "effect_precision": 1e-9})
-    found = WalkMeanField(ModelGraph(model)).approximation
+    found = StageLevelsVariational(ModelGraph(model)).approximation
     assert found.point["effect"] == pytest.approx([1], abs=1e-4)
     assert found.parameters["effect_sd"].item() ** -2 == pytest.approx(precision, rel=1e-4)
 
@@ -97,7 +97,7 @@ def everything_free():
 
 def test_gibbs_keeps_the_prior_when_the_data_are_redrawn(everything_free):
     graph, rng = everything_free, np.random.default_rng(0)
-    engine, free = WalkGibbs(graph), graph.structure.free
+    engine, free = StageLevelsGibbs(graph), graph.structure.free
     assert not engine.form.others
     samplers, point, forward = {name: graph.draws(name) for name in free}, {}, []
     for _ in range(500):
@@ -190,4 +190,4 @@ def test_an_edit_is_refused_and_not_ignored():
     with pytest.raises(mz.UnsupportedModelError, match="'gene_level' is not a free variable that only"):
         Form(ModelGraph(edited))
     pm.set_data({"sample_stage": np.arange(8)[::-1]}, model=model)
-    assert list(WalkGibbs(ModelGraph(model)).form.sample_stage) == list(range(8))[::-1]
+    assert list(StageLevelsGibbs(ModelGraph(model)).form.sample_stage) == list(range(8))[::-1]

@@ -5,22 +5,29 @@ from collections.abc import Mapping
 from mirzoo.errors import InputError, UnsupportedModelError
 from mirzoo.inference.engines.add_delete_swap import AddDeleteSwap
 from mirzoo.inference.engines.base import Engine
-from mirzoo.inference.engines.mixture.sampler import MixtureGibbs, MixtureMode
+from mirzoo.inference.engines.mixture.gibbs import MixtureGibbs, MixtureMode
 from mirzoo.inference.engines.network.gibbs import NetworkGibbs
+from mirzoo.inference.engines.pymc_steps import PyMCSteps
 from mirzoo.inference.engines.shared_effects.gibbs import SharedEffectsGibbs
-from mirzoo.inference.engines.shared_effects.mean_field import SharedEffectsVariational
-from mirzoo.inference.engines.sparse_regression.sweep import Sweep
-from mirzoo.inference.engines.stage_levels.gibbs import WalkGibbs
-from mirzoo.inference.engines.stage_levels.mean_field import WalkMeanField
-from mirzoo.inference.engines.stock import Stock
+from mirzoo.inference.engines.shared_effects.variational import SharedEffectsVariational
+from mirzoo.inference.engines.sparse_regression.gibbs import SparseRegressionGibbs
+from mirzoo.inference.engines.stage_levels.gibbs import StageLevelsGibbs
+from mirzoo.inference.engines.stage_levels.variational import StageLevelsVariational
 from mirzoo.inference.engines.summed_out.blackjax import Blackjax
 from mirzoo.inference.engines.summed_out.nuts import Mode, Nuts, SumOut
 from mirzoo.inference.graph.model_graph import ModelGraph
 
 # Each of these is for one family of models.
-DERIVED: tuple[type[Engine], ...] = (NetworkGibbs, WalkGibbs, SharedEffectsGibbs, MixtureGibbs)
-AUTOMATIC: tuple[type[Engine], ...] = (*DERIVED, Sweep, SumOut, AddDeleteSwap, Nuts)
-ON_REQUEST: tuple[type[Engine], ...] = (WalkMeanField, Blackjax, MixtureMode, Mode, Stock, SharedEffectsVariational)
+DERIVED: tuple[type[Engine], ...] = (NetworkGibbs, StageLevelsGibbs, SharedEffectsGibbs, MixtureGibbs)
+AUTOMATIC: tuple[type[Engine], ...] = (*DERIVED, SparseRegressionGibbs, SumOut, AddDeleteSwap, Nuts)
+ON_REQUEST: tuple[type[Engine], ...] = (
+    StageLevelsVariational,
+    Blackjax,
+    MixtureMode,
+    Mode,
+    PyMCSteps,
+    SharedEffectsVariational,
+)
 NAMES = list(dict.fromkeys(engine.name for engine in AUTOMATIC + ON_REQUEST))
 
 

@@ -25,7 +25,7 @@ class Draw:
     prior_odds: np.ndarray | None = None  # where the engine has them at hand
 
 
-class Rivalries(NamedTuple):
+class CompetingEdges(NamedTuple):
     """The edges that share their gene with an edge of a similar regressor."""
 
     edges: np.ndarray  # ascending
@@ -43,7 +43,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def step(self, point: Point) -> Draw:
-        """Move. Variables that the engine integrates out may be stale, before and after."""
+        """Take one step. Variables that the engine integrates out may hold outdated values, before and after."""
 
     def complete(self, point: Point, rng: np.random.Generator) -> Point:
         """The point with those variables drawn afresh, given the rest: a draw from the model's whole posterior."""
@@ -61,15 +61,15 @@ class Engine(ABC):
     most_draws: int = 10_000
     samples: ClassVar[bool] = True
     travels_lightly: ClassVar[bool] = True  # if not, its chains go to other processes only on request
-    sums_out: ClassVar[bool] = False  # if so, its points hold stale indicators
+    sums_out: ClassVar[bool] = False  # if so, the indicators in its points mean nothing until `complete` draws them
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph = graph
-        self.integrates_out: list[str] = []  # stale where their edge is off, or summarised by `groups`: not traced
+        self.integrates_out: list[str] = []  # not traced, since their values mean nothing while their edge is off
 
     @classmethod
     def is_meant_for(cls, graph: ModelGraph) -> bool:
-        """Whether the model has the variables that the engine was derived for. If not, no refusal is worth telling."""
+        """Whether the model has the variables that the engine was derived for. If not, it is passed over silently."""
         return True
 
     def confirm(self, point: Point) -> None:  # noqa: B027
@@ -79,8 +79,8 @@ class Engine(ABC):
         """Groups of its own to add to the fit, given the samplers of the chains that have draws."""
         return {}
 
-    def rivalries(self, samplers: Sequence[Sampler]) -> Rivalries | None:
-        """For an engine that follows them: which edges vie for a gene, and their joint draws."""
+    def competing_edges(self, samplers: Sequence[Sampler]) -> CompetingEdges | None:
+        """The edges of correlated regulators of one gene, with their joint draws, if the engine keeps those."""
         return None
 
     @abstractmethod

@@ -12,7 +12,7 @@ import numpy as np
 type Density = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # log density of each group, gradient
 
 _TARGET_ACCEPTANCE = 0.8
-_TRAJECTORY = 2.2  # in sds. Beyond π/2 a move overshoots the centre, which offsets the drag of the indicators.
+_TRAJECTORY = 2.2  # in sds. Beyond π/2 a move is over-relaxed, which offsets the indicators' autocorrelation.
 _MOST_STEPS = 8
 _LARGEST_STEP = 1.1
 _DENSE_UP_TO = 24

@@ -1,4 +1,4 @@
-"""The sums over all edges that a gradient step needs, as single nodes of a graph. See `kernels.logistic`."""
+"""The sums over all edges that a gradient step needs, as single nodes of a graph. `logistic` computes them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any

@@ -5,8 +5,8 @@ one step, from products of the regressors, so nothing here depends on the number
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -69,9 +69,7 @@ def correlations(design: Design) -> np.ndarray:
     return gram.sum(axis=0) / np.maximum(scale, 1e-300)
 
 
-def _inner(function: Callable[..., Any]) -> Any:
-    # These allocate nothing, and counting references to their arrays would cost more than the arithmetic.
-    return compiled(function, _nrt=False, forceinline=True, fastmath={"contract", "arcp"})
+_inner = partial(compiled, allocates=False, forceinline=True, fastmath={"contract", "arcp"})
 
 
 @_inner
@@ -121,15 +119,17 @@ def _move(design: Design, gene: int, edge: int, change: float, left: np.ndarray)
 
 
 @_inner
-def _draw_effect(design: Design, prior: Prior, square: float, z: float, luck: float, rng: np.random.Generator) -> float:
-    """Of an edge that is on. `luck` is uniform up to the slab's Bayes factor."""
+def _draw_effect(
+    design: Design, prior: Prior, square: float, z: float, uniform: float, rng: np.random.Generator
+) -> float:
+    """Of an edge that is on. `uniform` lies between 0 and the slab's Bayes factor."""
     k, excess = 0, _excess(design, square, z)
     while k < len(design.mean) - 1:
-        luck -= prior.weights[k] * math.exp(_factor(design, square, z, k) - excess)
-        if luck < 0:
+        uniform -= prior.weights[k] * math.exp(_factor(design, square, z, k) - excess)
+        if uniform < 0:
             break
         k += 1
-    if luck >= 0 and prior.weights[k] * math.exp(_factor(design, square, z, k) - excess) < luck:
+    if uniform >= 0 and prior.weights[k] * math.exp(_factor(design, square, z, k) - excess) < uniform:
         k = 0  # the table's rounding must not pick a component that the data rule out
     precision = square + 1 / design.variance[k]
     return (z + design.mean[k] / design.variance[k]) / precision + rng.standard_normal() / math.sqrt(precision)
@@ -143,8 +143,8 @@ def _visit(
     square, p = _square(design, edge), prior.p[edge]
     z = left[edge] + square * effect[edge]
     factor = _slab_factor(design, prior, square, z)
-    luck = rng.random() * (1 - p + p * factor)
-    new = _draw_effect(design, prior, square, z, luck / p, rng) if luck < p * factor else 0.0
+    uniform = rng.random() * (1 - p + p * factor)
+    new = _draw_effect(design, prior, square, z, uniform / p, rng) if uniform < p * factor else 0.0
     if new != effect[edge]:
         _move(design, gene, edge, new - effect[edge], left)
         effect[edge] = new

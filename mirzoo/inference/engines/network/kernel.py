@@ -16,8 +16,7 @@ from mirzoo.compiling import compiled
 NEIGHBOUR_MOVES = 10  # for each unit
 EXCHANGE_SHARE = 1 / 3  # of the features, in each sweep
 
-# Nothing here allocates, and counting references to so many arrays would cost more than the arithmetic.
-_kernel = partial(compiled, _nrt=False)
+_kernel = partial(compiled, allocates=False)
 
 
 class Arcs(NamedTuple):

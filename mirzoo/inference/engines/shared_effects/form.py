@@ -105,7 +105,7 @@ class Form:
                 own.append(name)
         if "noise_squared" in own and not agree(graph.values("noise")(point)[0] ** 2, point["noise_squared"]):
             own.remove("noise_squared")
-        own += [name for name in ("effect", "level_weight") if self._can_walk(name)]
+        own += [name for name in ("effect", "level_weight") if self._suits_metropolis(name)]
 
         # A parameter of a prior has a closed-form update if its child's distribution takes it just as it is.
         def takes(child: str, family: type, position: int, expected: np.ndarray) -> bool:
@@ -132,7 +132,7 @@ class Form:
             self.flat[name] = limit
         return name in self.flat or is_conjugate(self.graph, name, family, [child])
 
-    def _can_walk(self, name: str) -> bool:
+    def _suits_metropolis(self, name: str) -> bool:
         """Whether Metropolis steps can move the variable's values one by one, whatever their prior."""
         structure = self.graph.structure
         if not (is_plain(self.graph, name, ["mrna"]) and self.has_child(name) and structure.is_continuous(name)):

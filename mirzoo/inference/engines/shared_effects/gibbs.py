@@ -83,7 +83,7 @@ class ScalarMove(_RandomWalk):
         return proposal if self._accepts(change) else point
 
 
-class _Trade(_RandomWalk):
+class _RidgeMove(_RandomWalk):
     """Moves `partners` one way and the effects, with their prior mean, the other."""
 
     def __init__(self, form: Form, rng: np.random.Generator, tune: int, width: float, partners: list[str]) -> None:
@@ -107,7 +107,7 @@ class _Trade(_RandomWalk):
         return point | moved, jacobian
 
 
-class ScalingAgainstEffects(_Trade):
+class ScalingAgainstEffects(_RidgeMove):
     """The likelihood holds only the product of `scaling` and `effect`, so separate updates creep along that ridge."""
 
     name = "rescale"
@@ -125,7 +125,7 @@ class ScalingAgainstEffects(_Trade):
         return proposal if self._accepts(jacobian - self._log_prior(point) + self._log_prior(proposal)) else point
 
 
-class RateAgainstEffects(_Trade):
+class RateAgainstEffects(_RidgeMove):
     """Many small effects fit weak data as well as a few larger ones, but given the indicators `pi` can hardly move.
 
     So the indicators are written as uniforms, which stay while `pi` and the effects move. Where the data decide the
@@ -163,8 +163,10 @@ class RateAgainstEffects(_Trade):
         if not self._applies or self._steps > self._tune:
             return
         mirna = self._form.edges.mirna
-        mean, doubt = (np.bincount(mirna, p) / self._candidates for p in (probability, probability * (1 - probability)))
-        self._undecided += 0.05 * (doubt / np.maximum(mean * (1 - mean), 1e-12) - self._undecided)
+        mean, variance = (
+            np.bincount(mirna, p) / self._candidates for p in (probability, probability * (1 - probability))
+        )
+        self._undecided += 0.05 * (variance / np.maximum(mean * (1 - mean), 1e-12) - self._undecided)
         if self._steps == self._tune // 3 and self._width < min(0.3, 3 / np.sqrt(1 + probability.sum())):
             self._applies, self.stats = False, {}
 
@@ -193,8 +195,8 @@ class _SharedEffectsSampler(Sampler):
     def __init__(self, form: Form, blocks: ContinuousBlocks, rng: np.random.Generator, tune: int) -> None:
         self._form, self._read, self._rng = form, Reader(form), rng
         self._proposals = EffectProposals(form, rng, tune)
-        self._trade_rate = RateAgainstEffects(form, rng, tune)
-        self._trade_scaling = ScalingAgainstEffects(form, rng, tune)
+        self._move_rate = RateAgainstEffects(form, rng, tune)
+        self._move_scaling = ScalingAgainstEffects(form, rng, tune)
         self._move_others = ContinuousMoves(blocks, rng, tune)
         self._slope = form.graph.per_edge("slope") if "slope" in form.graph.structure.value else None
         self._pi_index, self._space = form.pi_index, np.empty((4, np.diff(form.edges.first_of_mirna).max()))
@@ -214,17 +216,17 @@ class _SharedEffectsSampler(Sampler):
         read = self._read
         noise, regressor = self._noise(point), read.regressor(point)
         design, unregulated = kernel.Regressors.of(regressor, noise.weigh(regressor)), read.unregulated(point)
-        point = self._trade_rate(point, unregulated, design)
+        point = self._move_rate(point, unregulated, design)
         point, residual, log_odds, columns = self._draw_edges(point, unregulated, design)
         slope = self._slope(point)[0] if self._slope else None
         point, levels, left = self._draw_levels(point, noise, unregulated, residual)
-        point = self._trade_levels(self._draw_samples(point, left), levels)
-        point = self._move_others(self._trade_scaling(self._draw_prior_parameters(point)))
+        point = self._recentre_levels(self._draw_samples(point, left), levels)
+        point = self._move_others(self._move_scaling(self._draw_prior_parameters(point)))
 
         odds = np.exp(np.clip(log_odds, -690, 690))
         probability, complement = odds / (1 + odds), 1 / (1 + odds)
-        self._trade_rate.learn(probability)
-        tuned = self._proposals, self._trade_rate, self._trade_scaling, *self._level_moves
+        self._move_rate.learn(probability)
+        tuned = self._proposals, self._move_rate, self._move_scaling, *self._level_moves
         stats = {name: value for move in tuned for name, value in move.stats.items()}
         return Draw(point, probability, complement, None if slope is None else (slope, slope**2), stats, columns)
 
@@ -299,7 +301,7 @@ class _SharedEffectsSampler(Sampler):
             point["noise_squared"] = self._inverse_gamma("noise_squared", point, sums.n_genes / 2, squares / 2)
         return point
 
-    def _trade_levels(self, point: Point, levels: np.ndarray) -> Point:
+    def _recentre_levels(self, point: Point, levels: np.ndarray) -> Point:
         """Move what all genes' levels have in common into the background. Only the priors tell the two apart."""
         form, read = self._form, self._read
         if "background" not in form.own or not form.integrated:

@@ -15,8 +15,7 @@ import numpy as np
 
 from mirzoo.compiling import compiled
 
-# These allocate nothing, and counting references to their arrays would cost more than the arithmetic.
-_pass = partial(compiled, _nrt=False)
+_pass = partial(compiled, allocates=False)
 
 
 class Edges(NamedTuple):

@@ -8,8 +8,8 @@ numba's cache watches one file only, so the kernel and all that it calls stay to
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import erfcx
@@ -75,9 +75,7 @@ class Work(NamedTuple):
     noise_odds: np.ndarray  # likewise
 
 
-def _inner(function: Callable[..., Any]) -> Any:
-    # These allocate nothing, and counting references to their many arrays would cost more than the arithmetic.
-    return compiled(function, _nrt=False, forceinline=True, fastmath={"contract", "arcp"})
+_inner = partial(compiled, allocates=False, forceinline=True, fastmath={"contract", "arcp"})
 
 
 @_inner
@@ -272,7 +270,7 @@ def _visit_exactly(
     noise, left = state.noise[gene], work.left
     sd = _evaluate(prior.sd, gene, 0.0, noise, 0.0)
     precision, edge, stop = 1 / (sd * sd), np.uint64(design.first_edge[gene]), np.uint64(design.first_edge[gene + 1])
-    one, luck, rates_differ = np.uint64(1), rng.random(), len(prior.slab.table) > 0
+    one, uniform, rates_differ = np.uint64(1), rng.random(), len(prior.slab.table) > 0
     while edge < stop:
         old = state.effect[edge] if state.active[edge] else 0.0
         count -= state.active[edge]
@@ -287,14 +285,14 @@ def _visit_exactly(
             mean = t + 1 / ratio if t > -20 else -(1 - 2 / (t * t)) / t
             summary[0, edge], summary[1, edge], summary[2, edge] = odds * off, off, width * mean
             summary[3, edge] = width * width * (1 + t * mean if t > -20 else 2 / (t * t))
-            luck *= 1 + odds  # uniform again, if it stays below 1
-            if luck >= 1 or state.active[edge] or rates_differ or edge + one == stop or state.active[edge + one]:
+            uniform *= 1 + odds  # uniform again, if it stays below 1
+            if uniform >= 1 or state.active[edge] or rates_differ or edge + one == stop or state.active[edge + one]:
                 break
             edge += one
             z = left[edge]
-        if luck >= 1:
+        if uniform >= 1:
             state.active[edge], state.effect[edge] = 1, width * _positive_normal(t, rng)
-            count, luck = count + 1, rng.random()
+            count, uniform = count + 1, rng.random()
             _shift(design, gene, np.int64(edge), state.effect[edge] - old, left)
         elif state.active[edge]:
             state.active[edge] = 0

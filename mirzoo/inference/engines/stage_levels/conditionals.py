@@ -28,7 +28,7 @@ class Conditionals:
         self.prior = self.reader.conjugate(point)
         self.steps = {layer: self.steps_at(layer, self.value) for layer in LAYERS}
         self.root_precision = self.form.layout.is_root / self.value["root_sd"] ** 2
-        self._gene_walks = point["gene_level"] + self.over_edges(self.value["effect"], point["mirna_level"])
+        self._own_gene_levels = point["gene_level"] + self.over_edges(self.value["effect"], point["mirna_level"])
 
     def start_at_data(self) -> None:
         """The levels at the stages' means, no effects and no trends."""
@@ -47,9 +47,9 @@ class Conditionals:
         self._edges.data = per_edge
         return self._edges @ per_mirna
 
-    def walks(self, layer: str) -> np.ndarray:
-        """Feature × stage: the levels, less what miRNAs explain."""
-        return self.value["mirna_level"] if layer == "mirna" else self._gene_walks
+    def own_levels(self, layer: str) -> np.ndarray:
+        """Feature × stage: the levels, less the part that miRNAs explain."""
+        return self.value["mirna_level"] if layer == "mirna" else self._own_gene_levels
 
     def arrays(self, layer: str) -> np.ndarray:
         """Feature × sample: the data, or the values that spots measure."""
@@ -66,10 +66,10 @@ class Conditionals:
         layer, _, part = name.partition("_")
         value, measured, steps = self.value, self.form.measured[layer], self.steps[layer]
         if part == "precision":
-            walks = self.walks(layer)
-            squares = np.vecdot(walks @ steps.walk, walks)
+            own = self.own_levels(layer)
+            squares = np.vecdot(own @ steps.precision, own)
             if layer == "mirna":
-                squares += value["trend"] * (value["trend"] * steps.trend_weight - 2 * walks @ steps.pull)
+                squares += value["trend"] * (value["trend"] * steps.trend_weight - 2 * own @ steps.pull)
             return self.form.layout.n_steps, np.maximum(squares, 0)
         if part == "technical":
             errors = self.arrays(layer) - value[f"{layer}_level"][:, self.form.sample_stage]
@@ -94,8 +94,8 @@ class Conditionals:
                 total += np.sum(count * np.log(self.value[name]) - self.value[name] * squares) / 2
         return total
 
-    def set_levels(self, mirna: np.ndarray, gene: np.ndarray, gene_walks: np.ndarray) -> None:
-        self.value["mirna_level"], self.value["gene_level"], self._gene_walks = mirna, gene, gene_walks
+    def set_levels(self, mirna: np.ndarray, gene: np.ndarray, own_gene_levels: np.ndarray) -> None:
+        self.value["mirna_level"], self.value["gene_level"], self._own_gene_levels = mirna, gene, own_gene_levels
 
     def array_given_rest(self, layer: str) -> tuple[np.ndarray, np.ndarray]:
         """Mean and precision of the values that spots measure."""
@@ -111,9 +111,9 @@ class Conditionals:
         return (scale * (self.value["mirna_level"] @ steps.pull) + prior * mean) / precision, precision
 
     def moments(self, layer: str) -> Moments:
-        walks, scale = self.walks(layer), self.value[f"{layer}_precision"]
-        trend = self.value["trend"] if layer == "mirna" else np.zeros(len(walks))
-        return Moments(len(walks), walks.T * scale @ walks, scale * trend @ walks, float(scale @ trend**2))
+        own, scale = self.own_levels(layer), self.value[f"{layer}_precision"]
+        trend = self.value["trend"] if layer == "mirna" else np.zeros(len(own))
+        return Moments(len(own), own.T * scale @ own, scale * trend @ own, float(scale @ trend**2))
 
 
 class Distances:
@@ -190,12 +190,12 @@ def compare_with_model(form: Form, points: list[Point] | None = None) -> None:
         return Conditionals(form, point).log_density()
 
     require_same_density(
-        form.graph, own, form.terms, "two normal walks over stages, measured with normal noise", points
+        form.graph, own, form.terms, "levels that take normal steps over stages, measured with normal noise", points
     )
 
 
 class Collapsed:
-    """Each gene as a weighted regression, in the one basis that makes both its walk and its anchor diagonal.
+    """Each gene as a weighted regression, in the basis that makes the precisions of its steps and its data diagonal.
 
     The state's gene levels are stale from the first move until `move_levels`, which must come last.
     """
@@ -204,7 +204,7 @@ class Collapsed:
         self._state, self._noise = state, noise
         anchor, linear = state.anchor("gene")
         root = np.sqrt(anchor)[:, None]
-        stiffness, vectors = np.linalg.eigh(state.steps["gene"].walk / root / root.T)
+        stiffness, vectors = np.linalg.eigh(state.steps["gene"].precision / root / root.T)
         self._stiffness, self._basis = np.maximum(stiffness, 0), vectors / root
         self._values, self._level = linear @ self._basis, state.value["mirna_level"] @ (vectors * root)
         ratio = np.multiply.outer(state.value["gene_precision"], self._stiffness)
@@ -247,17 +247,25 @@ class Collapsed:
         value["score_weight"], value["effect"] = value["score_weight"] + change, value["effect"] + change @ responses
         self._residual += (change @ fitted).reshape(self._residual.shape)
 
-    def move_levels(self, doubt: np.ndarray) -> None:
-        """The miRNAs', then the genes'. `doubt` sums each miRNA's effects' variances times their genes' precisions."""
+    def move_levels(self, effect_variance: np.ndarray) -> None:
+        """Draw the miRNAs' levels, then the genes'.
+
+        For each miRNA, `effect_variance` sums its effects' variances, weighted by their genes' precisions.
+        """
         state, basis, level, residual = self._state, self._basis, self._level, self._residual
         form, steps, scale = state.form, state.steps["mirna"], state.value["mirna_precision"]
         anchor, linear = state.anchor("mirna")
         scan_levels(
             *(level, residual, self._weight),
             *(form.first_of_mirna, form.gene_by_mirna, state.value["effect"][form.by_mirna]),
-            *(scale, basis.T @ steps.walk @ basis, basis.T * anchor @ basis, np.outer(doubt, self._stiffness)),
+            *(
+                scale,
+                basis.T @ steps.precision @ basis,
+                basis.T * anchor @ basis,
+                np.outer(effect_variance, self._stiffness),
+            ),
             (linear + np.outer(scale * state.value["trend"], steps.pull)) @ basis,
             self._noise(level.shape),
         )
-        walks = self._spread * residual + np.sqrt(self._spread) * self._noise(residual.shape)
-        state.set_levels(level @ basis.T, (walks + self._values - residual) @ basis.T, walks @ basis.T)
+        own = self._spread * residual + np.sqrt(self._spread) * self._noise(residual.shape)
+        state.set_levels(level @ basis.T, (own + self._values - residual) @ basis.T, own @ basis.T)

@@ -20,7 +20,7 @@ _NEEDED = (
 
 
 class Layout:
-    """`link` is stage × parent stage, with -1 for none, and `groups` is group × stage."""
+    """How the stages follow one another. `link` is stage × parent stage, with -1 for none, and `groups` is group × stage."""
 
     def __init__(self, link: np.ndarray, groups: np.ndarray) -> None:
         self.link, self.n_links = link, int(link.max()) + 1
@@ -32,16 +32,16 @@ class Layout:
 
 
 class Moments(NamedTuple):
-    """Sums over `n_walks` walks u, each weighted by its precision: of u uᵀ, of trend × u, and of trend²."""
+    """Sums over the features' rows u of own levels, each weighted by its precision: of u uᵀ, of trend × u, and of trend²."""
 
-    n_walks: int
+    n_features: int
     outer: np.ndarray
     cross: np.ndarray
     square: float
 
 
 class Steps:
-    """A walk u has `difference @ u - trend * length` ~ Normal(0, precision × `metric`)."""
+    """A feature's own levels u have `difference @ u - trend * length` ~ Normal(0, precision × `metric`)."""
 
     def __init__(self, layout: Layout, distance: np.ndarray, shift: float) -> None:
         self.layout = layout
@@ -60,8 +60,8 @@ class Steps:
         self.log_det = np.log(self._closeness).sum() - np.log(inflation).sum()
 
     @cached_property
-    def walk(self) -> np.ndarray:
-        """The sum of squares of the steps is u `walk` u - 2 trend `pull` u + trend² `trend_weight`."""
+    def precision(self) -> np.ndarray:
+        """The sum of squares of the steps is u `precision` u - 2 trend `pull` u + trend² `trend_weight`."""
         return self.difference.T @ self.metric @ self.difference
 
     @cached_property
@@ -74,7 +74,7 @@ class Steps:
 
     def log_likelihood(self, moments: Moments) -> tuple[float, np.ndarray]:
         """Up to a constant; and its gradient in the logarithms of the distances and, last, of the shift."""
-        layout, weights, length, half = self.layout, self._weights, self.length, moments.n_walks / 2
+        layout, weights, length, half = self.layout, self._weights, self.length, moments.n_features / 2
         with_level = self.difference @ moments.outer - length[:, None] * moments.cross
         with_trend = self.difference @ moments.cross - length * moments.square
         scatter = with_level @ self.difference.T - with_trend[:, None] * length
@@ -108,12 +108,12 @@ class EffectPrior(NamedTuple):
     precision: np.ndarray
 
 
-def has_walks(graph: ModelGraph) -> bool:
+def has_stage_levels(graph: ModelGraph) -> bool:
     return all(name in graph.structure.value for name in _NEEDED)
 
 
 class Form:
-    """`own` are the free variables that have closed-form updates here, and `others` the rest."""
+    """The roles of the model's variables. `own` are the free variables that have closed-form updates; `others` have none."""
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph, structure = graph, graph.structure
@@ -179,7 +179,7 @@ class Form:
 
     def _required(self, name: str) -> str:
         if not self._is_plain(name, self.terms):
-            raise UnsupportedModelError(f"{name!r} is not a free variable that only the walks and the data depend on")
+            raise UnsupportedModelError(f"{name!r} is not a free variable that only the levels and the data depend on")
         return name
 
     def _add_effect_parents(self) -> None:

@@ -1,4 +1,4 @@
-"""Blocked Gibbs sampling of two walks over ordered stages."""
+"""Blocked Gibbs sampling of miRNAs' and genes' levels along ordered stages, and of the effects that link them."""
 
 from collections.abc import Callable
 
@@ -14,16 +14,16 @@ from mirzoo.inference.engines.stage_levels.conditionals import (
     Distances,
     compare_with_model,
 )
-from mirzoo.inference.engines.stage_levels.form import LAYERS, Form, has_walks
+from mirzoo.inference.engines.stage_levels.form import LAYERS, Form, has_stage_levels
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
 # In a smaller study the shared variables' moves would take most of the time, so they take turns.
 _MANY_EDGES = 10_000
-_OVERSHOOT = 0.4  # offsets the drag of the heavy tails and the levels; more would slow the mixing of the spreads
+_OVERRELAXATION = 0.4  # offsets the effects' autocorrelation; more would slow the mixing of the precisions
 _RESPONSE_INTERVAL = 30  # sweeps of the warm-up
 
 
-class WalkGibbs(Engine):
+class StageLevelsGibbs(Engine):
     name = "walk_gibbs"
     description = "blocked Gibbs sampling along the stages"
     tune = 300
@@ -32,7 +32,7 @@ class WalkGibbs(Engine):
 
     @classmethod
     def is_meant_for(cls, graph: ModelGraph) -> bool:
-        return has_walks(graph)
+        return has_stage_levels(graph)
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
@@ -44,11 +44,11 @@ class WalkGibbs(Engine):
         compare_with_model(self.form, [point, self.graph.example])
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        return _WalkSampler(self, rng, tune)
+        return _StageLevelsSampler(self, rng, tune)
 
 
-class _WalkSampler(Sampler):
-    def __init__(self, engine: WalkGibbs, rng: np.random.Generator, tune: int) -> None:
+class _StageLevelsSampler(Sampler):
+    def __init__(self, engine: StageLevelsGibbs, rng: np.random.Generator, tune: int) -> None:
         self._form, self._rng, self._tune, self._sweeps = engine.form, rng, tune, 0
         self._state = state = Conditionals(engine.form, engine.graph.example)
         self._move_others = ContinuousMoves(engine.blocks, rng, tune)
@@ -75,7 +75,7 @@ class _WalkSampler(Sampler):
         collapsed = Collapsed(state, rng.standard_normal)
         if "effect" in form.own:
             self._draw_effects(collapsed)
-        collapsed.move_levels(doubt=np.zeros(form.n_mirnas))
+        collapsed.move_levels(effect_variance=np.zeros(form.n_mirnas))
         if "trend" in form.own:
             self._draw_normal("trend", *state.trend_given_rest())
         for layer in LAYERS:
@@ -112,7 +112,7 @@ class _WalkSampler(Sampler):
             precision = precision / value["effect_precision"]
             self._draw_precision("effect_precision", len(squares), precision @ squares)
             precision *= value["effect_precision"]
-        collapsed.move_effects(precision, precision * location, rng.random(), _OVERSHOOT)
+        collapsed.move_effects(precision, precision * location, rng.random(), _OVERRELAXATION)
         if "score_weight" in own and self._is_turn(0):
             if self._sweeps <= self._tune and self._sweeps % _RESPONSE_INTERVAL == 0:
                 self._responses = collapsed.responses(typical)

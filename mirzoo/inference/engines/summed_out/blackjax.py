@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mirzoo.inference.engines.base import Draw, Sampler
-from mirzoo.inference.engines.summed_out.nuts import TARGET_ACCEPTANCE, MarginalEngine, RoundSampler
+from mirzoo.inference.engines.summed_out.nuts import TARGET_ACCEPTANCE, MarginalEngine, WhitenedSampler
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 
 
@@ -47,10 +47,10 @@ class _Kernels:
         density = jax_density(graph, block, starts)
 
         def step(seed: Any, z: Any, step_size: Any, metric: Any, approximation: Any) -> tuple[Any, dict[str, Any]]:
-            def round_density(z: Any) -> Any:
+            def whitened_density(z: Any) -> Any:
                 return density(z if approximation is None else approximation[0] + approximation[1] @ z)
 
-            nuts = blackjax.nuts(round_density, step_size, metric)
+            nuts = blackjax.nuts(whitened_density, step_size, metric)
             state, info = nuts.step(jax.random.key(seed), nuts.init(z))
             stats = {"diverging": info.is_divergent, "energy": info.energy, "n_steps": info.num_integration_steps}
             return state.position, stats | {"step_size": step_size, "nuts_acceptance": info.acceptance_rate}
@@ -61,8 +61,8 @@ class _Kernels:
         self.tune_metric, self.finish_metric = map(jax.jit, adapt_metric)
 
 
-class _BlackjaxSampler(RoundSampler):
-    """Warms up in Stan's windows. In round coordinates only the step size is left to learn."""
+class _BlackjaxSampler(WhitenedSampler):
+    """Warms up in Stan's windows. In whitened coordinates only the step size is left to learn."""
 
     def __init__(self, engine: Blackjax, rng: np.random.Generator, tune: int) -> None:
         from blackjax.adaptation.window_adaptation import build_schedule

@@ -16,11 +16,11 @@ from mirzoo.inference.graph.unbounded import Unbounded
 
 type Approximation = tuple[np.ndarray, np.ndarray] | None  # the mode and the spread around it
 TARGET_ACCEPTANCE = 0.8
-_LONG_ENOUGH = np.pi / 2  # in round coordinates such a path gives an independent draw; a U-turn takes twice as long
+_LONG_ENOUGH = np.pi / 2  # when whitened, a path this long gives an independent draw; a U-turn takes twice as long
 
 
 class MarginalEngine(Engine):
-    """Samples in coordinates that the Laplace approximation, where there is one, makes round."""
+    """Samples in coordinates that are whitened by the Laplace approximation, where there is one."""
 
     first_draws = 150
     most_draws = 4000
@@ -75,8 +75,8 @@ class MarginalSampler(Sampler):
         return self.conditional.complete(point, rng)
 
 
-class RoundSampler(MarginalSampler):
-    """Keeps its own position, `z`, in the round coordinates."""
+class WhitenedSampler(MarginalSampler):
+    """Keeps its own position, `z`, in the whitened coordinates."""
 
     def __init__(self, engine: MarginalEngine, rng: np.random.Generator) -> None:
         super().__init__(engine.marginal)
@@ -96,7 +96,7 @@ def _position(approximation: Approximation, z: np.ndarray) -> np.ndarray:
     return z if approximation is None else approximation[0] + approximation[1] @ z
 
 
-def _round_density(
+def _whitened_density(
     block: Unbounded, rest: Point, approximation: Approximation, z: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Not a method: NUTS would then hold its sampler in a cycle, which keeps a finished chain in memory."""
@@ -104,7 +104,7 @@ def _round_density(
     return value, gradient if approximation is None else gradient @ approximation[1]
 
 
-class _NutsSampler(RoundSampler):
+class _NutsSampler(WhitenedSampler):
     def __init__(self, engine: MarginalEngine, rng: np.random.Generator, tune: int) -> None:
         super().__init__(engine, rng)
         self._steps_to_tune, size = tune, self.block.size
@@ -120,7 +120,7 @@ class _NutsSampler(RoundSampler):
             rng=rng.spawn(1)[0],
         )
         # NUTS takes a ready density in place of a compiled one; its model only gives the vector a name.
-        in_z = partial(_round_density, self.block, self.rest, self.approximation)
+        in_z = partial(_whitened_density, self.block, self.rest, self.approximation)
         density = SimpleNamespace(_pytensor_function=in_z, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64")
         with pm.Model(model=None):
             self._nuts = pm.NUTS(

@@ -174,9 +174,9 @@ class OffsetInputs(RegressionInputs):
     def _odds_against(
         self, held: np.ndarray, offsets: list[_Terms], point: Point, residual: np.ndarray, odds: np.ndarray
     ) -> np.ndarray:
-        """A held edge's chance of being off is 0, which would tie such edges at the top of the ranking.
+        """An edge with an offset cannot be off in this sweep, which would tie all such edges at the top of the ranking.
 
-        This stands in: the odds of removing it with its offsets, capped so that no probability changes.
+        They are ranked by this instead: the odds of removing the edge with its offsets, too small to change a probability.
         """
         state, mirna, gene = self.state(point), self._graph.edge_mirna[held], self._graph.edge_gene[held]
         own, log_odds = state.effect[held, None] * self._regressors.by_mirna[mirna], np.log(odds[held])
@@ -189,7 +189,7 @@ class OffsetInputs(RegressionInputs):
         return np.exp(-np.clip(log_odds + gain, -np.log(_NEGLIGIBLE), LOG_ODDS_LIMIT))
 
 
-class Sweep(Engine):
+class SparseRegressionGibbs(Engine):
     name = "sweep"
     description = "the fast sweep"
     tune = 200
@@ -210,11 +210,11 @@ class Sweep(Engine):
         self.regression.compare_with_model([(point, self.graph.example)])
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        return _SweepSampler(self, rng, tune)
+        return _SparseRegressionSampler(self, rng, tune)
 
 
-class _SweepSampler(Sampler):
-    def __init__(self, engine: Sweep, rng: np.random.Generator, tune: int) -> None:
+class _SparseRegressionSampler(Sampler):
+    def __init__(self, engine: SparseRegressionGibbs, rng: np.random.Generator, tune: int) -> None:
         self._rng, self._tune, self._steps = rng, tune, 0
         self._inputs, self._slope_units = engine.regression.inputs(), engine.slope_units
         self._move_others = ContinuousMoves(engine.blocks, rng, tune)

@@ -1,4 +1,4 @@
-"""Gibbs sampling of the edges, with moves of the shared variables that the edges do not hold back.
+"""Gibbs sampling of the edges, with joint moves of the shared variables and the edges.
 
 Where effects are small, thousands of indicators say almost nothing themselves, yet pin down the variables that set
 their prior. So a move is proposed from a *surrogate*, in which the edges are independent and summed out. One sweep then
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from mirzoo.inference.engines.base import Draw, Engine, Rivalries, Sampler
+from mirzoo.inference.engines.base import CompetingEdges, Draw, Engine, Sampler
 from mirzoo.inference.engines.laplace import hessian_at, objective
 from mirzoo.inference.engines.mixture import kernel
 from mirzoo.inference.engines.mixture.form import EVIDENCE, MixtureForm, find_slab
@@ -23,7 +23,7 @@ _LEAST_CURVATURE = 0.1
 _TARGET_ACCEPTANCE = 0.4  # a long path that often fails gets further than a short one
 _LONGEST_PATH, _LONGEST_STEP = 2.0, 0.62  # in sds
 _PILOT_ROUNDS, _PILOT_STEPS = 5, 60
-_ALIKE = 0.5
+_ALIKE = 0.5  # the correlation from which two regulators compete for a gene
 _MOST_JOINT_DRAWS = 500
 
 
@@ -35,7 +35,7 @@ class _MixtureEngine(Engine):
         self.form = form = MixtureForm(graph)
         self.integrates_out = [form.effect]
         self.alike = kernel.correlations(form.design) > _ALIKE
-        self.contested = kernel.with_rivals(form.design, self.alike)
+        self.competing = kernel.with_rivals(form.design, self.alike)
         self.point = graph.start_point(np.random.default_rng(0))
         if form.shared:
             self._find_mode()
@@ -56,10 +56,10 @@ class _MixtureEngine(Engine):
     def is_meant_for(cls, graph: ModelGraph) -> bool:
         return find_slab(graph) is not None
 
-    def rivalries(self, samplers: Sequence[Sampler]) -> Rivalries:
-        draws = [draw for sampler in samplers if isinstance(sampler, _Edges) for draw in sampler.joint_draws]
-        active = np.unpackbits(np.array(draws), axis=1, count=len(self.contested))
-        return Rivalries(self.contested, np.packbits(active.T, axis=1), len(draws), self.alike)
+    def competing_edges(self, samplers: Sequence[Sampler]) -> CompetingEdges:
+        draws = [draw for sampler in samplers if isinstance(sampler, _EdgeSampler) for draw in sampler.joint_draws]
+        active = np.unpackbits(np.array(draws), axis=1, count=len(self.competing))
+        return CompetingEdges(self.competing, np.packbits(active.T, axis=1), len(draws), self.alike)
 
 
 class MixtureGibbs(_MixtureEngine):
@@ -83,7 +83,7 @@ class MixtureGibbs(_MixtureEngine):
         """
         block, rng = self.form.surrogate(), np.random.default_rng(0)
         for _ in range(_PILOT_ROUNDS):
-            chain, positions = _WithShared(self, rng, _PILOT_STEPS), []
+            chain, positions = _JointSampler(self, rng, _PILOT_STEPS), []
             point = chain.start(self.point)
             for _ in range(_PILOT_STEPS):
                 point = chain.step(point).point
@@ -94,7 +94,7 @@ class MixtureGibbs(_MixtureEngine):
             self.spread *= np.sqrt(np.sum(np.linalg.inv(self.spread) ** 2, axis=0) / curvature).clip(0.2, 5)[:, None]
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        return _WithShared(self, rng, tune) if self.form.shared else _Edges(self, rng, tune)
+        return _JointSampler(self, rng, tune) if self.form.shared else _EdgeSampler(self, rng, tune)
 
 
 class MixtureMode(_MixtureEngine):
@@ -125,7 +125,7 @@ def _spread(hessian: np.ndarray) -> np.ndarray:
     return axes / np.sqrt(np.maximum(np.abs(curvature), _LEAST_CURVATURE))
 
 
-class _Edges(Sampler):
+class _EdgeSampler(Sampler):
     """Sweeps the edges, and leaves the shared variables where they are."""
 
     def __init__(self, engine: _MixtureEngine, rng: np.random.Generator, tune: int) -> None:
@@ -149,7 +149,7 @@ class _Edges(Sampler):
         engine, self._steps_to_tune = self._engine, self._steps_to_tune - 1
         on, off, mirrored, alone = kernel.sweep(self._form.design, prior, effect, self._rng)
         if self._steps_to_tune < 0 and len(self.joint_draws) < _MOST_JOINT_DRAWS:
-            self.joint_draws.append(np.packbits(effect[engine.contested] != 0))
+            self.joint_draws.append(np.packbits(effect[engine.competing] != 0))
         columns = {"pair_probability": alone, "mirrored_probability": mirrored}
         odds = prior.p / np.maximum(1 - prior.p, 1e-300)
         return Draw(self._with_effects(point, effect), on, off, stats=stats, columns=columns, prior_odds=odds)
@@ -158,7 +158,7 @@ class _Edges(Sampler):
         return point | {self._form.indicator: (effect != 0).astype(np.int64), self._form.effect: effect}
 
 
-class _AtMode(_Edges):
+class _AtMode(_EdgeSampler):
     def step(self, point: Point) -> Draw:
         for _ in range(_SWEEPS_BY_ROUND[-1]):
             point = super().step(point).point
@@ -178,7 +178,7 @@ def _arrays(draw: Draw) -> list[np.ndarray]:
     return [draw.probability, draw.complement, *draw.columns.values()]
 
 
-class _WithShared(_Edges):
+class _JointSampler(_EdgeSampler):
     def __init__(self, engine: MixtureGibbs, rng: np.random.Generator, tune: int) -> None:
         super().__init__(engine, rng, tune)
         self._surrogate, self._shared_prior = engine.form.surrogate(), engine.form.shared_prior()

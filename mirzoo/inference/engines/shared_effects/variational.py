@@ -128,12 +128,12 @@ class MeanField:
         regulation = self._regulate(np.zeros_like(form.mrna), form.mirna)
         sums = SampleSums.of(self._left(), regulation, self._read.background(self.point))
         # An exponential's mean square is twice its squared mean.
-        doubt = np.bincount(form.edges.mirna, self.probability * (2 - self.probability)) * effect**2
-        level_doubt = np.einsum("it,ij,jt->t", form.directions, self.level_covariance, form.directions)
+        amount_variance = np.bincount(form.edges.mirna, self.probability * (2 - self.probability)) * effect**2
+        level_variance = np.einsum("it,ij,jt->t", form.directions, self.level_covariance, form.directions)
         return replace(
             sums,
-            left_square=sums.left_square + sums.n_genes * level_doubt,
-            regulation_square=sums.regulation_square + doubt @ form.mirna**2,
+            left_square=sums.left_square + sums.n_genes * level_variance,
+            regulation_square=sums.regulation_square + amount_variance @ form.mirna**2,
         )
 
     def update_scaling(self, sums: SampleSums) -> None:

@@ -1,4 +1,4 @@
-"""Variational Bayes for two walks over ordered stages.
+"""Variational Bayes for miRNAs' and genes' levels along ordered stages.
 
 The approximation is a product of normals for the single levels, effects and trends, one normal for the score weights,
 and gammas for the precisions. Distances and shifts are point estimates. No update can lower the bound.
@@ -20,7 +20,7 @@ from mirzoo.inference.engines.stage_levels.conditionals import (
     Distances,
     compare_with_model,
 )
-from mirzoo.inference.engines.stage_levels.form import LAYERS, EffectPrior, Form, Moments, has_walks
+from mirzoo.inference.engines.stage_levels.form import LAYERS, EffectPrior, Form, Moments, has_stage_levels
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.parallel import stop_requested
 
@@ -30,12 +30,12 @@ _FIRST_VARIANCE, _FIRST_TECHNICAL = 0.1, 10.0
 _DISTANCE_STEPS = 3
 
 
-class WalkMeanField(Variational):
+class StageLevelsVariational(Variational):
     description = "variational Bayes along the stages"
 
     @classmethod
     def is_meant_for(cls, graph: ModelGraph) -> bool:
-        return has_walks(graph)
+        return has_stage_levels(graph)
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
@@ -107,13 +107,13 @@ class Factors(Conditionals):
     def _effect_squares(self) -> np.ndarray:
         return self.value["effect"] ** 2 + self.variance["effect"]
 
-    def _doubt_in_effects(self) -> np.ndarray:
+    def _effect_variance(self) -> np.ndarray:
         return self._by_mirna(self.variance["effect"])
 
     def _mirna_squares(self) -> tuple[np.ndarray, np.ndarray]:
         """Each miRNA's sum of squared changes, as genes weigh them: of its means, and what its variances add."""
-        level, walk = self.value["mirna_level"], self.steps["gene"].walk
-        return np.vecdot(level @ walk, level), self.variance["mirna_level"] @ walk.diagonal()
+        level, precision = self.value["mirna_level"], self.steps["gene"].precision
+        return np.vecdot(level @ precision, level), self.variance["mirna_level"] @ precision.diagonal()
 
     def _deviations(self, prior: EffectPrior) -> np.ndarray:
         """Each effect's expected squared distance from its prior's centre."""
@@ -143,12 +143,12 @@ class Factors(Conditionals):
             return count, squares + level.sum(axis=0) @ self.form.stage_sizes + array.sum()
         if part == "spot_precision":
             return count, squares + (self.form.measured[layer].spots * array).sum()
-        squares = squares + level @ self.steps[layer].walk.diagonal()
+        squares = squares + level @ self.steps[layer].precision.diagonal()
         if layer == "mirna":
             return count, squares + variance.get("trend", 0) * self.steps[layer].trend_weight
         of_means, added = self._mirna_squares()
-        doubt = self.over_edges(variance["effect"], of_means) + self.over_edges(self._effect_squares(), added)
-        return count, squares + doubt
+        from_variances = self.over_edges(variance["effect"], of_means) + self.over_edges(self._effect_squares(), added)
+        return count, squares + from_variances
 
     def moments(self, layer: str) -> Moments:
         count, outer, cross, square = super().moments(layer)
@@ -158,7 +158,7 @@ class Factors(Conditionals):
             square += np.sum(scale * variance.get("trend", 0))
         else:
             level = self.value["mirna_level"]
-            outer = outer + level.T * self._doubt_in_effects() @ level
+            outer = outer + level.T * self._effect_variance() @ level
             diagonal += self._by_mirna(self._effect_squares()) @ variance["mirna_level"]
         return Moments(count, outer + np.diag(diagonal), cross, square)
 
@@ -170,11 +170,11 @@ class Factors(Conditionals):
         variance["effect"] = 1 / (precision + of_means + added)
         collapsed = Collapsed(self, np.zeros)
         collapsed.move_effects(precision + added, linear)
-        collapsed.move_levels(self._doubt_in_effects())
+        collapsed.move_levels(self._effect_variance())
         for layer in LAYERS:
-            precision = np.outer(value[f"{layer}_precision"], self.steps[layer].walk.diagonal())
+            precision = np.outer(value[f"{layer}_precision"], self.steps[layer].precision.diagonal())
             if layer == "mirna":
-                precision += np.outer(self._by_mirna(self._effect_squares()), self.steps["gene"].walk.diagonal())
+                precision += np.outer(self._by_mirna(self._effect_squares()), self.steps["gene"].precision.diagonal())
             anchor = value[f"{layer}_technical"] * self.form.stage_sizes + self.root_precision
             variance[f"{layer}_level"] = 1 / (precision + anchor)
 

@@ -1,4 +1,4 @@
-"""PyMC's own step methods: valid for any model, and far too slow for more than a few hundred edges."""
+"""PyMC's own step methods, as an engine: valid for any model, but too slow beyond a few hundred edges."""
 
 import numpy as np
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
@@ -10,7 +10,7 @@ from mirzoo.inference.graph.structure import preparing
 from mirzoo.inference.graph.unbounded import PyMCPoints
 
 
-class Stock(Engine):
+class PyMCSteps(Engine):
     name = "pymc"
     description = "stock PyMC steps"
     tune = 1000
@@ -18,10 +18,10 @@ class Stock(Engine):
     travels_lightly = False  # its compiled functions are linked anew at each end
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
-        return _StockSampler(self.graph, rng, tune)
+        return _PyMCSampler(self.graph, rng, tune)
 
 
-class _StockSampler(Sampler):
+class _PyMCSampler(Sampler):
     def __init__(self, graph: ModelGraph, rng: np.random.Generator, tune: int) -> None:
         self._points, self._indicator, self._steps_to_tune = PyMCPoints(graph), graph.indicator, tune
         with preparing:
