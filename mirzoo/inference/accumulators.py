@@ -9,6 +9,7 @@ from scipy import special
 
 from mirzoo.inference.graph.density import agree
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.state import Stateful
 
 _MOST_BATCHES = 16
 _TAIL = 0.025
@@ -163,12 +164,14 @@ class Histograms:
         return [quantile(share * n_draws) for share in shares]
 
 
-class SlopeDraws:
+class SlopeDraws(Stateful):
     """Histograms of the slopes, and their moments had each pair's data pointed the other way.
 
     Turning one pair's likelihood round is the same as turning its prior round and then the sign, so those moments
     come from the same draws, weighted by the ratio of the prior at minus the effect to that at the effect.
     """
+
+    STATE = ("histograms", "mirrored_sums", "_seen")
 
     def __init__(self, graph: ModelGraph) -> None:
         self.histograms, self.mirrored_sums, self._seen = Histograms(), np.zeros((3, graph.n_edges)), 0
@@ -209,8 +212,10 @@ def slope_columns(
     return columns
 
 
-class LaterEffects:
+class LaterEffects(Stateful):
     """One chain's sums over the draws in which an edge is active, so that nothing integrated out is read."""
+
+    STATE = ("visits", "sums")
 
     def __init__(self, graph: ModelGraph) -> None:
         self._indicator = graph.require_indicator()

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Self
 
 import numpy as np
 
 from mirzoo.inference.accumulators import BatchMeans, LaterEffects, SlopeDraws, Thinned, Trace, compact
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.model_graph import Point
+from mirzoo.inference.state import Stateful
 from mirzoo.parallel import stop_requested
 
 _MOST_TRACED = 32  # scalars; with the totals, what fits into one of ArviZ's figures
@@ -56,7 +56,14 @@ class Storage:
         self.n_complete = keep or affordable(self.complete, _COMPLETE_BUDGET)
 
 
-class Chain:
+class Chain(Stateful):
+    """A sampler, with running sums and thinned draws of what it has visited since its warm-up."""
+
+    STATE = (
+        *("sampler", "_point", "_steps", "_record_rng", "n_draws", "trace", "stats", "sums", "columns", "batches"),
+        *("later", "slopes", "wide", "narrow", "kept"),
+    )
+
     def __init__(self, engine: Engine, storage: Storage, seed: np.random.SeedSequence, tune: int) -> None:
         self._graph = graph = engine.graph
         self._engine, self._storage, self._tune, self._steps = engine, storage, tune, 0
@@ -81,7 +88,7 @@ class Chain:
         self.wide, self.narrow = Thinned(storage.wide, storage.n_wide), Thinned(storage.narrow, storage.n_narrow)
         self.kept = Thinned(graph.structure.free, storage.n_complete)
 
-    def advance(self, steps: int, report: Callable[[], None]) -> Self:
+    def advance(self, steps: int, report: Callable[[], None]) -> None:
         for _ in range(steps):
             if stop_requested():
                 break
@@ -90,7 +97,6 @@ class Chain:
             if self._steps > self._tune:
                 self._record(draw)
             report()
-        return self
 
     def record_unfinished(self) -> None:
         """Give a chain that was stopped while warming up one draw to show."""

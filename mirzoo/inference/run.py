@@ -3,86 +3,30 @@
 import json
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from mirzoo.errors import InputError
 from mirzoo.inference.chain import Chain, Storage
 from mirzoo.inference.convergence import edge_figures, shortfalls, variable_table
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.progress import progress_bar
 from mirzoo.inference.result import assemble, interim
 from mirzoo.parallel import Executor, Workers, available_cores, useful_cores
-from mirzoo.parallel.pace import Pace, process_pool
+from mirzoo.parallel.remote import process_pool
 
 _log = logging.getLogger("mirzoo")
 _TURN = 100  # steps a chain takes before the next gets its core, so that all have draws when Ctrl-C comes
-_MOST_BYTES_TO_COPY = 50 * 2**20  # with more data than this, threads spend little time in the interpreter
-
-
-class Turns:
-    """Neither the lengths of the turns nor where they run changes any draw."""
-
-    def __init__(
-        self, engine: Engine, storage: Storage, chains: list[Chain], cores: int | None, executor: Executor | None
-    ) -> None:
-        self.chains, self._done, self._pool, graph = chains, 0, ExitStack(), engine.graph
-        self._take_turn = partial(_take_turn, engine, storage)
-        size = max([graph.n_edges, *map(np.size, graph.example.values())])
-        self._workers = Workers(self._take_turn, cores or useful_cores(size), executor)
-        is_small = sum(values.nbytes for values in graph.data.values()) < _MOST_BYTES_TO_COPY
-        processes = min(cores or available_cores(), available_cores(), len(chains))
-        self._pace = Pace(processes if is_small and engine.travels_lightly and executor is None else 1)
-        self._on_processes: Workers[tuple[Chain, int, Callable[[], None]], Chain] | None = None
-
-    def take(self, steps: int, report: Callable[..., None]) -> None:
-        while steps:
-            if self._on_processes or self._pace.favours_processes(steps):
-                turn = self._turn_on_processes(steps, report)
-            elif self._workers.are_remote:
-                turn = self._turn_elsewhere(self._workers, steps, report)
-            else:
-                turn = self._turn_here(steps, report)
-            self._done, steps = self._done + turn, steps - turn
-
-    def close(self) -> None:
-        self._pool.close()
-
-    def _turn_here(self, steps: int, report: Callable[..., None]) -> int:
-        turn = min(self._done + 1, _TURN, steps)  # short at first, so that the pace is soon known
-        with self._pace.timing(turn) if self._done else nullcontext():  # the first step may compile
-            self._workers.map((chain, turn, report) for chain in self.chains)
-        return turn
-
-    def _turn_elsewhere(self, workers: Workers, steps: int, report: Callable[..., None]) -> int:
-        turn = min(max(_TURN, self._done // 4), steps)  # each sends the chains there and back, so they grow longer
-        self.chains = workers.map(((chain, turn, _silent) for chain in self.chains), partial(report, turn))
-        return turn
-
-    def _turn_on_processes(self, steps: int, report: Callable[..., None]) -> int:
-        try:
-            if self._on_processes is None:
-                pool = self._pool.enter_context(process_pool(self._pace.cores))
-                self._on_processes = Workers(self._take_turn, self._pace.cores, pool)
-            return self._turn_elsewhere(self._on_processes, steps, report)
-        except Exception as error:  # nobody asked for processes. A fault of the model's own will come again on threads
-            _log.info(f"The chains stay on threads: {error}")
-            self._pace, self._on_processes = Pace(1), None
-            self.close()
-            return 0
-
-
-def _take_turn(engine: Engine, storage: Storage, turn: tuple[Chain, int, Callable[[], None]]) -> Chain:
-    """The first two are what the chains share. Given apart from the turn, they are packed only once."""
-    chain, steps, report = turn
-    return chain.advance(steps, report)
-
-
-def _silent() -> None:
-    pass
+_SECONDS_A_STEP, _SECONDS_AN_EDGE = 1.2e-3, 1e-7  # a rough cost of a step on one core
+_SECONDS_WORTH_PROCESSES = 15.0  # they take about four to start
+_MOST_BYTES, _MOST_EDGES = 50 * 2**20, 200_000  # in larger models, threads spend little time in the interpreter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,22 +45,37 @@ class Settings:
 
 
 class Run:
+    """Runs the chains in turns. Neither the lengths of the turns nor where they run changes any draw."""
+
     def __init__(self, engine: Engine, settings: Settings) -> None:
-        self._engine, self._settings = engine, settings
+        self._engine, self._settings, self._steps, self._pool = engine, settings, 0, ExitStack()
         self._tune = 0 if not engine.samples else engine.tune if settings.tune is None else settings.tune
         seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains if engine.samples else 1)
         storage = Storage(engine, len(seeds), settings.keep)
-        chains = [Chain(engine, storage, each, self._tune) for each in seeds]
-        self._turns = Turns(engine, storage, chains, settings.cores, settings.executor if engine.samples else None)
+        self._chains = [Chain(engine, storage, each, self._tune) for each in seeds]
+        self._resume = partial(_resume, engine, storage, self._tune)
+
+        graph, executor = engine.graph, settings.executor if engine.samples else None
+        self._size = max([graph.n_edges, *map(np.size, graph.example.values())])
+        has_own_threads = isinstance(executor, ThreadPoolExecutor)
+        self._threads = Workers(
+            _advance, settings.cores or useful_cores(self._size), executor if has_own_threads else None
+        )
+        self._remote = (
+            Workers(self._resume, settings.cores, executor) if executor is not None and not has_own_threads else None
+        )
+        is_small = self._size < _MOST_EDGES and sum(values.nbytes for values in graph.data.values()) < _MOST_BYTES
+        cores = min(settings.cores or available_cores(), available_cores(), len(seeds))
+        self._processes = cores if is_small and not engine.compiles and executor is None else 1
 
     def finish(self, refusals: dict[str, str]) -> xr.DataTree:
         engine, settings = self._engine, self._settings
         try:
-            with closing(self._turns):
+            with self._pool:
                 stopped = self._sample(settings.draws if engine.samples else 1, settings.max_draws or engine.most_draws)
         except KeyboardInterrupt:
             stopped = "interrupted"
-        chains = _with_draws(self._turns.chains)
+        chains = _with_draws(self._chains)
         attributes = {
             "engine": engine.name,
             "engine_description": engine.description,
@@ -137,7 +96,7 @@ class Run:
         if draws:
             return "as asked"
         while True:
-            groups = interim(engine.graph, self._turns.chains)
+            groups = interim(engine.graph, self._chains)
             if not (problems := shortfalls(variable_table(groups), edge_figures(groups))):
                 return "converged"
             if done >= most:
@@ -148,10 +107,55 @@ class Run:
             self._advance(more, f"Not converged yet: on to {done} draws a chain")
 
     def _advance(self, steps: int, description: str) -> None:
-        with progress_bar(description, steps * len(self._turns.chains), self._settings.progress) as report:
-            self._turns.take(steps, report)
-        for chain in self._turns.chains:
+        end = self._steps + steps
+        seconds = end * len(self._chains) * (_SECONDS_A_STEP + _SECONDS_AN_EDGE * self._size)
+        if self._processes > 1 and seconds >= _SECONDS_WORTH_PROCESSES:
+            self._start_processes()
+        with progress_bar(description, steps * len(self._chains), self._settings.progress) as report:
+            while self._steps < end:
+                self._take_turn(end - self._steps, report)
+        for chain in self._chains:
             chain.check_state()
+
+    def _start_processes(self) -> None:
+        """The threads of a small model wait for the interpreter, and leave cores idle. Processes do not."""
+        cores, self._processes = self._processes, 1
+        try:
+            self._remote = Workers(self._resume, cores, self._pool.enter_context(process_pool(cores)))
+        except (InputError, OSError, NotImplementedError) as error:
+            _log.info(f"The chains stay on threads: {error}")
+
+    def _take_turn(self, steps_left: int, report: Callable[..., None]) -> None:
+        if self._remote and self._remote.are_remote:
+            steps = min(max(_TURN, self._steps // 4), steps_left)  # each sends the states there and back, so they grow
+            try:
+                states = self._remote.map([(each.get_state(), steps) for each in self._chains], partial(report, steps))
+            except Exception as error:
+                if self._settings.executor is not None:
+                    raise
+                # Nobody asked for processes. A fault of the model's own will come again on threads.
+                _log.info(f"The chains stay on threads: {error}")
+                self._remote = None
+                return
+            for chain, state in zip(self._chains, states, strict=True):
+                chain.set_state(state)
+        else:
+            steps = min(_TURN, steps_left)
+            self._threads.map((chain, steps, report) for chain in self._chains)
+        self._steps += steps
+
+
+def _advance(turn: tuple[Chain, int, Callable[[], None]]) -> None:
+    chain, steps, report = turn
+    chain.advance(steps, report)
+
+
+def _resume(engine: Engine, storage: Storage, tune: int, turn: tuple[dict[str, Any], int]) -> dict[str, Any]:
+    """A chain's state after so many more steps. The given state is left as it is, so the turn can be repeated."""
+    (state, steps), chain = turn, Chain(engine, storage, np.random.SeedSequence(0), tune)
+    chain.set_state(deepcopy(state))
+    chain.advance(steps, lambda: None)
+    return chain.get_state()
 
 
 def _with_draws(chains: Sequence[Chain]) -> list[Chain]:

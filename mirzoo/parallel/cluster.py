@@ -1,4 +1,4 @@
-"""What is particular to dask.distributed."""
+"""Connects to a dask cluster, and keeps shared data on it."""
 
 import logging
 import warnings

@@ -4,23 +4,23 @@ import gc
 
 import psutil
 
-_MUCH = 200 * 2**20
+_WORTH_COLLECTING = 200 * 2**20  # bytes
 _lowest = 0  # bytes in use, since the last collection
 
 
 def collect_if_grown() -> None:
-    """Python collects by the number of new objects, and so would let a few huge ones pile up."""
+    """Collect garbage if memory has grown. Python goes by the number of new objects, so huge ones would pile up."""
     global _lowest
     now = _in_use()
-    if _lowest and now > _lowest + _MUCH:
+    if _lowest and now > _lowest + _WORTH_COLLECTING:
         _collect()
     else:
         _lowest = min(_lowest or now, now)
 
 
 def make_room(needed: int) -> None:
-    """Before taking this many bytes at once, so that they do not come on top of what is no longer used."""
-    if needed > _MUCH:
+    """Free unused memory before this many bytes are allocated at once."""
+    if needed > _WORTH_COLLECTING:
         _collect()
 
 

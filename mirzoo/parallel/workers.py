@@ -5,6 +5,7 @@ need no fork (unsafe after JAX or OpenMP), no second import of PyMC and no copie
 """
 
 import logging
+import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed, wait
@@ -18,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from mirzoo.errors import InputError
 from mirzoo.parallel.cluster import on_cluster
 from mirzoo.parallel.memory import collect_if_grown
-from mirzoo.parallel.parcel import Parcel, Sealed, opened
+from mirzoo.parallel.remote import PickledFunction, pickled
 
 type Executor = Any  # of `concurrent.futures`, or a dask `Client`
 
@@ -56,7 +57,7 @@ def parallel_map[T, R](
 class Workers[T, R]:
     """Applies one function to items, on `cores` threads or on the executor.
 
-    The function should hold the data that all items share, and must not change them: it is packed once, and each of
+    The function should hold the data that all items share, and must not change them: it is pickled once, and each of
     the executor's workers keeps a copy. A task must give the same result when it is repeated.
     """
 
@@ -114,14 +115,13 @@ class _Remote:
                 f"`executor` must be a concurrent.futures executor or a dask Client, not {executor!r}. "
                 "For a scheduler's address, pass `dask.distributed.Client(address)`."
             )
-        self._parcel, sealed = Parcel.of(function)
+        shared = PickledFunction.of(function)
         if hasattr(executor, "get_executor"):  # dask hands a result to each worker once, and makes a lost one again
-            sealed, executor = on_cluster(executor, sealed), executor.get_executor(pure=False)
-        self._submit = partial(executor.submit, _remote_task, sealed)
+            shared, executor = on_cluster(executor, shared), executor.get_executor(pure=False)
+        self._submit = partial(executor.submit, _remote_task, shared)
 
     def run(self, items: Mapping[int, Any], keep: Callable[[int, Any], None]) -> None:
-        pack, unpack = self._parcel.pack, self._parcel.unpack
-        _collect(lambda item: self._submit(pack(item)), items, lambda position, sent: keep(position, unpack(sent)), {})
+        _collect(lambda item: self._submit(pickled(item)), items, lambda at, sent: keep(at, pickle.loads(sent)), {})
 
 
 def _collect(
@@ -140,10 +140,10 @@ def _collect(
             future.cancel()
 
 
-def _remote_task(sealed: Sealed, packed_item: bytes) -> bytes:
-    parcel = opened(sealed)
+def _remote_task(shared: PickledFunction, item: bytes) -> bytes:
+    function = shared.load()
     with single_threaded_blas():
-        return parcel.pack(_as_task(threading.Event(), parcel.content, parcel.unpack(packed_item)))
+        return pickled(_as_task(threading.Event(), function, pickle.loads(item)))
 
 
 def _as_task[T, R](stop: threading.Event, function: Callable[[T], R], item: T) -> R:

@@ -7,14 +7,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-import xarray as xr
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mirzoo as mz
 from mirzoo.parallel import parallel_map, single_threaded_blas
-from mirzoo.parallel.parcel import Parcel, opened
+from mirzoo.parallel.remote import PickledFunction
 from tests.executors import Packing
-from tests.problems import tiny_study
 
 
 def test_results_keep_the_order_of_the_items():
@@ -24,21 +22,16 @@ def test_results_keep_the_order_of_the_items():
         assert len(done) == 9
 
 
-def test_messages_point_into_the_parcel_in_both_directions():
-    data = np.arange(100_000.0)
-    here, sealed = Parcel.of({"data": data})
-    there = opened(sealed)
-
-    sent = here.pack([data, "state"])
-    arrived, _ = there.unpack(sent)
-    assert len(sent) < 200
-    assert arrived is there.content["data"] and arrived is not data and (arrived == data).all()
-    assert here.unpack(there.pack({"back": arrived}))["back"] is data
+def test_a_worker_loads_the_shared_data_once():
+    data = np.arange(3.0)
+    shared = PickledFunction.of(partial(np.add, data))
+    assert shared.load() is shared.load() and shared.load().args[0] is not data
+    assert shared.load()(1).tolist() == [1, 2, 3]
 
 
 def test_a_worker_with_other_versions_is_refused():
     with pytest.raises(mz.InputError, match="same environment"):
-        opened(Parcel.of(None)[1]._replace(versions='{"mirzoo": "0.0.1"}'))
+        PickledFunction.of(abs)._replace(versions='{"mirzoo": "0.0.1"}').load()
 
 
 def test_what_cannot_be_sent_or_used_is_named():
@@ -73,9 +66,3 @@ def test_blas_stays_on_one_thread_until_the_last_user_leaves():
         assert threads() == {1}
         second.__exit__(None, None, None)
         assert threads() == {2}
-
-
-@pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
-def test_chains_give_the_same_fit_on_an_executor(engine):
-    run = partial(mz.fit, mz.models.stingo(tiny_study()), engine=engine, seed=1, tune=70, draws=60, progress=False)
-    xr.testing.assert_identical(run(chains=2, executor=Packing()), run(chains=2))

@@ -36,6 +36,8 @@ class AddDeleteSwap(Engine):
 class _AddDeleteSwapSampler(Sampler):
     """Inactive effects are fresh draws from their prior, so an add proposes an effect along with the edge."""
 
+    STATE = ("_rng", "_move_others", "_next_flip", "_probability")
+
     def __init__(self, engine: AddDeleteSwap, rng: np.random.Generator, tune: int) -> None:
         self._graph = graph = engine.graph
         self._indicator, self._effects, self._rng = engine.indicator, engine.effects, rng

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.state import Stateful
 
 
 @dataclass
@@ -34,7 +35,7 @@ class CompetingEdges(NamedTuple):
     alike: np.ndarray  # miRNA × miRNA: whether their regressors are similar
 
 
-class Sampler(ABC):
+class Sampler(Stateful, ABC):
     """One chain's moves and tuning. The first `tune` steps may adapt."""
 
     def start(self, point: Point) -> Point:
@@ -60,7 +61,7 @@ class Engine(ABC):
     first_draws: ClassVar[int] = 400
     most_draws: int = 10_000
     samples: ClassVar[bool] = True
-    travels_lightly: ClassVar[bool] = True  # if not, its chains go to other processes only on request
+    compiles: ClassVar[bool] = False  # in every process that runs it, so its chains leave this one only on request
     sums_out: ClassVar[bool] = False  # if so, the indicators in its points mean nothing until `complete` draws them
 
     def __init__(self, graph: ModelGraph) -> None:

@@ -10,6 +10,7 @@ from mirzoo.inference.engines.hamiltonian import Hamiltonian
 from mirzoo.inference.graph.density import by_gene, data_key, edge_terms, why_not_by_gene
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.unbounded import Unbounded, total
+from mirzoo.inference.state import Stateful
 
 
 class ContinuousBlocks:
@@ -30,8 +31,10 @@ class ContinuousBlocks:
         self.shared = [name for name in names if name not in self.local]
 
 
-class ContinuousMoves:
+class ContinuousMoves(Stateful):
     """One chain's Hamiltonian moves on both blocks."""
+
+    STATE = ("_rng", "_moves")
 
     def __init__(self, blocks: ContinuousBlocks, rng: np.random.Generator, tune: int) -> None:
         self._rng = rng
@@ -45,7 +48,9 @@ class ContinuousMoves:
         return point
 
 
-class _Block:
+class _Block(Stateful):
+    STATE = ("_kernel",)
+
     def __init__(self, blocks: ContinuousBlocks, names: Sequence[str], local: bool, tune: int) -> None:
         self._graph, self._dropped = graph, dropped = blocks.graph, blocks.dropped
         terms = partial(edge_terms, graph, graph.structure.terms_with(names), dropped, summed=not local)

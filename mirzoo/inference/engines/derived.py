@@ -1,4 +1,4 @@
-"""For updates that were derived for one model: reading their priors from the model, and checking them against its density."""
+"""For closed-form updates: reading their priors from the model, and checking them against its density."""
 
 from collections.abc import Callable, Iterable, Sequence
 

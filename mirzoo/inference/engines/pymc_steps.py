@@ -15,13 +15,15 @@ class PyMCSteps(Engine):
     description = "stock PyMC steps"
     tune = 1000
     first_draws = 1000
-    travels_lightly = False  # its compiled functions are linked anew at each end
+    compiles = True
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return _PyMCSampler(self.graph, rng, tune)
 
 
 class _PyMCSampler(Sampler):
+    STATE = ("_steps_to_tune", "_sampling_state")
+
     def __init__(self, graph: ModelGraph, rng: np.random.Generator, tune: int) -> None:
         self._points, self._indicator, self._steps_to_tune = PyMCPoints(graph), graph.indicator, tune
         with preparing:
@@ -30,6 +32,14 @@ class _PyMCSampler(Sampler):
             steps = instantiate_steppers(graph.model, given, chosen, initial_point=start)
         self._step = CompoundStep(steps if isinstance(steps, list) else [steps])
         self._step.setup_chain(rng, tune, 0)
+
+    @property
+    def _sampling_state(self) -> object:
+        return self._step.sampling_state
+
+    @_sampling_state.setter
+    def _sampling_state(self, state: object) -> None:
+        self._step.sampling_state = state
 
     def step(self, point: Point) -> Draw:
         if self._steps_to_tune == 0:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import pymc as pm
-from pymc.distributions.transforms import _default_transform
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Constant, Variable
@@ -16,6 +15,8 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
+
+from mirzoo.inference.pymc_internals import default_transform
 
 _KEPT_STRUCTURES = 16
 _structures: OrderedDict[Hashable, "Structure"] = OrderedDict()
@@ -113,7 +114,7 @@ class Structure:
 def _is_constraint(transform: Any, rv: Variable) -> bool:
     """Whether a user's transform may cut the distribution short, so that it is no longer the one drawn from."""
     is_logit_normal = type(rv.owner.op).__name__ == "LogitNormal"  # for which PyMC has no default
-    usual = pm.distributions.transforms.logodds if is_logit_normal else _default_transform(rv.owner.op, rv)
+    usual = pm.distributions.transforms.logodds if is_logit_normal else default_transform(rv)
     return transform is not None and type(transform) is not type(usual)
 
 

@@ -6,6 +6,7 @@ carries the edges over to the proposed values, and its weight makes the move exa
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -128,6 +129,8 @@ def _spread(hessian: np.ndarray) -> np.ndarray:
 class _EdgeSampler(Sampler):
     """Sweeps the edges, and leaves the shared variables where they are."""
 
+    STATE: ClassVar[tuple[str, ...]] = ("_rng", "_steps_to_tune", "joint_draws")
+
     def __init__(self, engine: _MixtureEngine, rng: np.random.Generator, tune: int) -> None:
         self._engine, self._form, self._rng, self._steps_to_tune = engine, engine.form, rng, tune
         self._priors = engine.form.priors()
@@ -179,6 +182,8 @@ def _arrays(draw: Draw) -> list[np.ndarray]:
 
 
 class _JointSampler(_EdgeSampler):
+    STATE = (*_EdgeSampler.STATE, "_path", "_here")
+
     def __init__(self, engine: MixtureGibbs, rng: np.random.Generator, tune: int) -> None:
         super().__init__(engine, rng, tune)
         self._surrogate, self._shared_prior = engine.form.surrogate(), engine.form.shared_prior()

@@ -72,6 +72,8 @@ class NetworkGibbs(Engine):
 
 
 class _NetworkSampler(Sampler):
+    STATE = ("_rng", "_steps", "_move_others", "_work", "link_sums", "n_summed")
+
     def __init__(self, engine: NetworkGibbs, rng: np.random.Generator, tune: int) -> None:
         self._engine, self._form, self._rng, self._tune, self._steps = engine, engine.form, rng, tune, 0
         arcs = engine.form.arcs
@@ -88,8 +90,9 @@ class _NetworkSampler(Sampler):
 
     def step(self, point: Point) -> Draw:
         form, rng = self._form, self._rng
-        if self._terms is None or self._has_others:
+        if not self._steps or self._has_others:
             point = self.complete(point, rng)
+        if self._terms is None or self._has_others:
             self._terms = form.terms(point)
         elif len(form.gap_feature):
             self._terms = kernel.Terms(*form.products(point), *self._terms[3:])

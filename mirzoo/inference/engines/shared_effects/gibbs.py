@@ -1,6 +1,7 @@
 """Gibbs sampling of a regression with shared effects, with Metropolis moves that suit any prior."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,14 +14,17 @@ from mirzoo.inference.engines.shared_effects.conditionals import GeneNoise, Samp
 from mirzoo.inference.engines.shared_effects.form import Form, Reader, SharedEffectsEngine
 from mirzoo.inference.engines.shared_effects.kernel import Regressors, scan_edges
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
+from mirzoo.inference.state import Stateful
 
 _TARGET_ACCEPTANCE = 0.44
 _MOST_VISITS = 100_000_000  # draws × edges a chain
 _LEVEL_PARAMETERS = "level_weight", "baseline_sd_squared"
 
 
-class _RandomWalk:
+class _RandomWalk(Stateful):
     """Steps that are tuned during the warm-up."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("_rng", "_steps", "_width", "stats")
 
     name: str
 
@@ -132,6 +136,8 @@ class RateAgainstEffects(_RidgeMove):
     edges, that gains nothing over the Gibbs step, and the move stops after a third of the warm-up.
     """
 
+    STATE = (*_RandomWalk.STATE, "_applies", "_undecided")
+
     name = "rate"
 
     def __init__(self, form: Form, rng: np.random.Generator, tune: int) -> None:
@@ -191,6 +197,8 @@ class SharedEffectsGibbs(SharedEffectsEngine):
 
 class _SharedEffectsSampler(Sampler):
     """The edges and effects move with the genes' levels integrated out, so those are drawn straight afterwards."""
+
+    STATE = ("_rng", "_proposals", "_move_rate", "_move_scaling", "_move_others", "_level_moves")
 
     def __init__(self, form: Form, blocks: ContinuousBlocks, rng: np.random.Generator, tune: int) -> None:
         self._form, self._read, self._rng = form, Reader(form), rng

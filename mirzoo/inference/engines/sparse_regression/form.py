@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -18,6 +18,7 @@ from mirzoo.inference.engines.sparse_regression.formula import FormulaReader
 from mirzoo.inference.graph.density import agree, gene_density
 from mirzoo.inference.graph.model_graph import LOG_ODDS_LIMIT, ModelGraph, Point
 from mirzoo.inference.graph.program import Function
+from mirzoo.inference.state import Stateful
 
 
 class Regressors(NamedTuple):
@@ -199,8 +200,10 @@ class Regression:
         return FormulaReader(self.graph, label, root, arguments, *shape)
 
 
-class Slab:
+class Slab(Stateful):
     """The prior of the effects `name`, as the sweep needs it. Use one per chain."""
+
+    STATE = ("stand_in",)
 
     def __init__(self, regression: Regression, name: str) -> None:
         graph, structure = regression.graph, regression.graph.structure
@@ -225,8 +228,10 @@ class Slab:
             self.stand_in = np.maximum(np.sort(np.abs(draws), axis=0)[6:10].mean(axis=0), 1e-12)
 
 
-class RegressionInputs:
+class RegressionInputs(Stateful):
     """Reads the kernel's arguments at a point, and runs it. Use one per chain."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("_slab",)
 
     def __init__(self, regression: Regression) -> None:
         self._regression, self._regressors = regression, regression.regressors

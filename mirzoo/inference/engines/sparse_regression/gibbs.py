@@ -87,6 +87,8 @@ class _Terms(NamedTuple):
 class OffsetInputs(RegressionInputs):
     """Offsets of inactive edges are integrated out, with their switches. Use one per chain."""
 
+    STATE = (*RegressionInputs.STATE, "_offset_slab")
+
     def __init__(self, regression: RegressionWithOffsets) -> None:
         super().__init__(regression)
         self._offset, self._switch, self._rows = regression.offset, regression.switch, regression.rows
@@ -176,7 +178,7 @@ class OffsetInputs(RegressionInputs):
     ) -> np.ndarray:
         """An edge with an offset cannot be off in this sweep, which would tie all such edges at the top of the ranking.
 
-        They are ranked by this instead: the odds of removing the edge with its offsets, too small to change a probability.
+        They get the odds of removing the edge with its offsets instead, capped so that no probability changes.
         """
         state, mirna, gene = self.state(point), self._graph.edge_mirna[held], self._graph.edge_gene[held]
         own, log_odds = state.effect[held, None] * self._regressors.by_mirna[mirna], np.log(odds[held])
@@ -214,6 +216,8 @@ class SparseRegressionGibbs(Engine):
 
 
 class _SparseRegressionSampler(Sampler):
+    STATE = ("_rng", "_steps", "_inputs", "_move_others")
+
     def __init__(self, engine: SparseRegressionGibbs, rng: np.random.Generator, tune: int) -> None:
         self._rng, self._tune, self._steps = rng, tune, 0
         self._inputs, self._slope_units = engine.regression.inputs(), engine.slope_units

@@ -9,12 +9,15 @@ from mirzoo.inference.engines.derived import require_same_density
 from mirzoo.inference.engines.stage_levels.form import LAYERS, Form, Moments, PriorReader, Steps
 from mirzoo.inference.engines.stage_levels.kernel import BLOCK, scan_effects, scan_levels
 from mirzoo.inference.graph.model_graph import Point
+from mirzoo.inference.state import Stateful
 
 type Noise = Callable[[tuple[int, ...]], np.ndarray]  # standard normals to draw with, or zeros to find the mean
 
 
-class Conditionals:
+class Conditionals(Stateful):
     """Holds the present `value` of every variable. Arrays in it are replaced, never written into."""
+
+    STATE = ("value", "prior", "steps", "root_precision", "_own_gene_levels")
 
     def __init__(self, form: Form, point: Point) -> None:
         self.form, self.reader = form, PriorReader(form)

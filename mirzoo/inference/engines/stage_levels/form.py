@@ -20,7 +20,7 @@ _NEEDED = (
 
 
 class Layout:
-    """How the stages follow one another. `link` is stage × parent stage, with -1 for none, and `groups` is group × stage."""
+    """The stages' order. `link` is stage × parent stage, with -1 for none, and `groups` is group × stage."""
 
     def __init__(self, link: np.ndarray, groups: np.ndarray) -> None:
         self.link, self.n_links = link, int(link.max()) + 1
@@ -32,7 +32,7 @@ class Layout:
 
 
 class Moments(NamedTuple):
-    """Sums over the features' rows u of own levels, each weighted by its precision: of u uᵀ, of trend × u, and of trend²."""
+    """Sums over the features' own levels u, weighted by their precisions: of u uᵀ, of trend × u, and of trend²."""
 
     n_features: int
     outer: np.ndarray
@@ -113,7 +113,7 @@ def has_stage_levels(graph: ModelGraph) -> bool:
 
 
 class Form:
-    """The roles of the model's variables. `own` are the free variables that have closed-form updates; `others` have none."""
+    """The roles of the model's variables. The free ones in `own` have closed-form updates; `others` have none."""
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph, structure = graph, graph.structure

@@ -48,16 +48,16 @@ class StageLevelsGibbs(Engine):
 
 
 class _StageLevelsSampler(Sampler):
+    STATE = ("_rng", "_sweeps", "_state", "_move_others", "_kernels", "_responses")
+
     def __init__(self, engine: StageLevelsGibbs, rng: np.random.Generator, tune: int) -> None:
         self._form, self._rng, self._tune, self._sweeps = engine.form, rng, tune, 0
         self._state = state = Conditionals(engine.form, engine.graph.example)
         self._move_others = ContinuousMoves(engine.blocks, rng, tune)
         self._period = 1 if engine.graph.n_edges >= _MANY_EDGES else 3
-        self._distances = [
-            (distances, Hamiltonian(np.zeros(distances.size, int), 1, tune // self._period), CommonScale(state, layer))
-            for layer in LAYERS
-            for distances in [Distances(state, layer)]
-        ]
+        self._distances = [Distances(state, layer) for layer in LAYERS]
+        self._kernels = [Hamiltonian(np.zeros(each.size, int), 1, tune // self._period) for each in self._distances]
+        self._scales, self._responses = [CommonScale(state, layer) for layer in LAYERS], np.zeros(0)
 
     def start(self, point: Point) -> Point:
         self._state.load(point)
@@ -83,7 +83,8 @@ class _StageLevelsSampler(Sampler):
                 self._draw_normal(f"{layer}_array", *state.array_given_rest(layer))
             for name in filter(form.own.__contains__, state.precisions(layer)):
                 self._draw_precision(name, *state.squares(name))
-        for turn, (distances, kernel, scale) in enumerate(self._distances, 1):
+        moves = zip(self._distances, self._kernels, self._scales, strict=True)
+        for turn, (distances, kernel, scale) in enumerate(moves, 1):
             if distances.size and self._is_turn(turn):
                 distances.move_to(kernel.move(distances.position(), distances.density(), rng))  # type: ignore[arg-type]
             if scale.applies and self._is_turn(turn):

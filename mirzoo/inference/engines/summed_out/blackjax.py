@@ -12,7 +12,7 @@ from mirzoo.inference.graph.model_graph import ModelGraph, Point
 class Blackjax(MarginalEngine):
     name = "blackjax"
     description = "blackjax's NUTS, with any indicators summed out"
-    travels_lightly = False  # each process compiles, and would claim the memory of an accelerator
+    compiles = True
 
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
@@ -64,6 +64,8 @@ class _Kernels:
 class _BlackjaxSampler(WhitenedSampler):
     """Warms up in Stan's windows. In whitened coordinates only the step size is left to learn."""
 
+    STATE = (*WhitenedSampler.STATE, "_step_size", "_metric", "_averages", "_schedule", "_variances")
+
     def __init__(self, engine: Blackjax, rng: np.random.Generator, tune: int) -> None:
         from blackjax.adaptation.window_adaptation import build_schedule
 
@@ -76,7 +78,7 @@ class _BlackjaxSampler(WhitenedSampler):
                 kernels.start_metric(self.block.size),
             )
         else:
-            self._schedule = [[False, False]] * tune
+            self._schedule, self._variances = [[False, False]] * tune, None
 
     def step(self, point: Point) -> Draw:
         kernels, seed = self._engine.kernels, self.rng.integers(2**63)

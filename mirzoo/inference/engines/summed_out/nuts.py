@@ -1,10 +1,9 @@
 """The continuous variables, with any indicators summed out: sampled by PyMC's NUTS, or at their mode."""
 
 from functools import partial
-from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import numpy as np
-import pymc as pm
 from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt
 
 from mirzoo.errors import UnsupportedModelError
@@ -13,6 +12,7 @@ from mirzoo.inference.engines.laplace import find_mode, laplace
 from mirzoo.inference.engines.summed_out.marginal import Marginal
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.graph.unbounded import Unbounded
+from mirzoo.inference.pymc_internals import nuts_on
 
 type Approximation = tuple[np.ndarray, np.ndarray] | None  # the mode and the spread around it
 TARGET_ACCEPTANCE = 0.8
@@ -78,6 +78,8 @@ class MarginalSampler(Sampler):
 class WhitenedSampler(MarginalSampler):
     """Keeps its own position, `z`, in the whitened coordinates."""
 
+    STATE: ClassVar[tuple[str, ...]] = ("rng", "z")
+
     def __init__(self, engine: MarginalEngine, rng: np.random.Generator) -> None:
         super().__init__(engine.marginal)
         self.block, self.rest, self.rng = engine.marginal.block(), engine.graph.example, rng
@@ -105,6 +107,8 @@ def _whitened_density(
 
 
 class _NutsSampler(WhitenedSampler):
+    STATE = (*WhitenedSampler.STATE, "_steps_to_tune", "_sampling_state")
+
     def __init__(self, engine: MarginalEngine, rng: np.random.Generator, tune: int) -> None:
         super().__init__(engine, rng)
         self._steps_to_tune, size = tune, self.block.size
@@ -119,19 +123,18 @@ class _NutsSampler(WhitenedSampler):
             discard_window=20,
             rng=rng.spawn(1)[0],
         )
-        # NUTS takes a ready density in place of a compiled one; its model only gives the vector a name.
-        in_z = partial(_whitened_density, self.block, self.rest, self.approximation)
-        density = SimpleNamespace(_pytensor_function=in_z, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64")
-        with pm.Model(model=None):
-            self._nuts = pm.NUTS(
-                [pm.Flat("z", shape=size)],
-                logp_dlogp_func=density,
-                initial_point={"z": np.zeros(size)},
-                potential=metric,
-                target_accept=TARGET_ACCEPTANCE,
-                step_scale=1.0,
-                rng=rng.spawn(1)[0],
-            )
+        density = partial(_whitened_density, self.block, self.rest, self.approximation)
+        options = {"potential": metric, "target_accept": TARGET_ACCEPTANCE, "step_scale": 1.0}
+        self._nuts = nuts_on(density, size, rng=rng.spawn(1)[0], **options)
+
+    @property
+    def _sampling_state(self) -> Any:
+        return self._nuts.sampling_state
+
+    @_sampling_state.setter
+    def _sampling_state(self, state: Any) -> None:
+        self._nuts.max_treedepth, self._nuts.early_max_treedepth = state.max_treedepth, state.early_max_treedepth
+        self._nuts.sampling_state = state
 
     def step(self, point: Point) -> Draw:
         if self._steps_to_tune == 0:

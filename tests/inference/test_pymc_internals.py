@@ -1,0 +1,19 @@
+import numpy as np
+import pymc as pm
+
+from mirzoo.inference.pymc_internals import default_transform, nuts_on
+
+
+def test_default_transforms_are_those_that_a_model_gives():
+    with pm.Model() as model:
+        variables = [pm.Normal("a"), pm.HalfNormal("b"), pm.Beta("c", 1, 1), pm.Dirichlet("d", np.ones(3))]
+    assert [type(default_transform(rv)) for rv in variables] == [type(model.rvs_to_transforms[rv]) for rv in variables]
+
+
+def test_nuts_samples_a_plain_function():
+    nuts = nuts_on(lambda z: (-((z - 3) ** 2).sum() / 2, 3 - z), 20, rng=np.random.default_rng(0))
+    points = [{"z": np.zeros(20)}]
+    for _ in range(200):
+        points.append(nuts.step(points[-1])[0])
+    draws = np.array([point["z"] for point in points[50:]])
+    np.testing.assert_allclose([draws.mean(), draws.std()], [3, 1], atol=0.08)
