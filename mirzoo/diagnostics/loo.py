@@ -8,8 +8,9 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from mirzoo.diagnostics.predictive import at_complete_draws, for_arviz, graph_of
+from mirzoo.diagnostics.predictive import for_arviz, graph_of, over_complete_draws
 from mirzoo.errors import InputError
+from mirzoo.inference.result import complete_points
 
 _FEWEST_DRAWS = 100
 _MOST_UNRELIABLE = 0.05
@@ -18,10 +19,16 @@ _WITHOUT_MODELS = "To compare only rankings and calls, give the fits without the
 
 
 def log_likelihood(model: pm.Model, fit: xr.DataTree) -> xr.DataTree:
-    """Each observation's log likelihood at the fit's complete draws, indicators included, for `az.loo`."""
+    """Each observation's log likelihood at the fit's complete draws, indicators included.
+
+    Returns
+    -------
+    xarray.DataTree
+        With `posterior`, `observed_data` and `log_likelihood`, for `az.loo`.
+    """
     graph = graph_of(model, fit)
-    names = graph.structure.observed
-    return for_arviz(fit, log_likelihood=at_complete_draws(graph, fit, names, graph.terms(*names)))
+    rows = map(graph.terms(*graph.structure.observed), complete_points(graph, fit))
+    return for_arviz(fit, log_likelihood=over_complete_draws(graph, fit, rows))
 
 
 def loo_table(fits: Mapping[str, tuple[pm.Model, xr.DataTree]], var_name: str | None) -> pd.DataFrame:

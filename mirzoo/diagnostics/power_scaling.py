@@ -16,10 +16,15 @@ _FEWEST_DRAWS = 100
 
 
 def power_scaling(model: pm.Model, fit: xr.DataTree) -> pd.DataFrame:
-    """A row for each free continuous variable's prior: its largest `sensitivity`, what it `moves`, and a `reading`.
+    """The influence of each prior on the posterior, without a refit.
 
-    It needs no refit, but it reweights draws, which works only for a top-level prior on a few shared values. For the
-    others the reading says so: vary those with `sensitivity`.
+    It reweights draws, which works only for a top-level prior on a few shared values. For the others the reading says
+    so: vary those with `sensitivity`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each free continuous variable's prior: its largest `sensitivity`, what it `moves`, and a `reading`.
     """
     graph = graph_of(model, fit)
     posterior = group_of(fit, "posterior")

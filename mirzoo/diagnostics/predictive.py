@@ -1,6 +1,7 @@
 """Evaluates a model at its fit's complete draws, and simulates data from its prior or its posterior."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pymc as pm
@@ -9,8 +10,9 @@ from pytensor.graph.traversal import ancestors
 
 from mirzoo.errors import InputError
 from mirzoo.inference.accumulators import compact
-from mirzoo.inference.graph.model_graph import ModelGraph, Point
-from mirzoo.inference.result import by_chain_and_draw, first_log_density, point_of, with_dims
+from mirzoo.inference.graph.model_graph import ModelGraph
+from mirzoo.inference.predictive_check import simulations
+from mirzoo.inference.result import by_chain_and_draw, first_log_density, with_dims
 
 MOST_VALUES = 300_000_000  # 1.2 GB in single precision
 # Where a model keeps the size of an edge's effect, and in what units.
@@ -37,26 +39,23 @@ def graph_of(model: pm.Model, fit: xr.DataTree) -> ModelGraph:
     return graph
 
 
-def at_complete_draws(
-    graph: ModelGraph, fit: xr.DataTree, names: Sequence[str], function: Callable[[Point], Sequence[np.ndarray]]
-) -> xr.Dataset:
-    """`function`, which gives one array for each of the observed variables `names`, at every complete draw."""
-    complete = fit["complete"].to_dataset()
-    lead = complete.sizes["chain"], complete.sizes["draw"]
+def over_complete_draws(graph: ModelGraph, fit: xr.DataTree, rows: Iterator[Sequence[np.ndarray]]) -> xr.Dataset:
+    """The rows as one group. There is a row for each complete draw, with an array for each observed variable."""
+    names, lead = graph.structure.observed, (fit["complete"].sizes["chain"], fit["complete"].sizes["draw"])
     if not names:
         raise InputError(
             "The model has no observed variable. Write its likelihood with `observed=`, not as a potential."
         )
-    observed = dict(zip(names, function(point_of(graph, complete, 0, 0)), strict=True))
-    if (needed := np.prod(lead) * sum(values.size for values in observed.values())) > MOST_VALUES:
+    first = next(rows)
+    if (needed := np.prod(lead) * sum(values.size for values in first)) > MOST_VALUES:
         raise InputError(
             f"That would take {needed:,} values, and the limit is {MOST_VALUES:,}. "
             "Fit again with a smaller `keep`, or on a subset of the genes."
         )
-    results = {name: np.empty((*lead, *values.shape), np.float32) for name, values in observed.items()}
-    for chain, draw in np.ndindex(lead):
-        for name, values in zip(names, function(point_of(graph, complete, chain, draw)), strict=True):
-            results[name][chain, draw] = values
+    results = {name: np.empty((*lead, *values.shape), np.float32) for name, values in zip(names, first, strict=True)}
+    for draw, row in zip(np.ndindex(lead), chain([first], rows), strict=True):
+        for name, values in zip(names, row, strict=True):
+            results[name][draw] = values
     return by_chain_and_draw(graph, results)
 
 
@@ -83,10 +82,13 @@ def _require_draws(graph: ModelGraph, names: list[str]) -> None:
 
 
 def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0) -> xr.DataTree:
-    """What the priors imply, for `plot_prior_predictive` and ArviZ.
+    """Data simulated from the priors, for `plot_prior_predictive` and ArviZ.
 
-    `prior` has every free variable, each edge's `effect_size`, and each gene's number of `regulators`.
-    `prior_predictive` has the simulated observations.
+    Returns
+    -------
+    xarray.DataTree
+        `prior` has every free variable, each edge's `effect_size`, and each gene's number of `regulators`.
+        `prior_predictive` has the simulated observations, and `observed_data` the real ones.
     """
     graph, rng = ModelGraph(model), np.random.default_rng(seed)
     structure = graph.structure
@@ -132,12 +134,15 @@ def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0)
 
 
 def posterior_predictive(model: pm.Model, fit: xr.DataTree, *, seed: int | None = 0) -> xr.DataTree:
-    """Observations simulated from the fit's complete draws, indicators included, for `az.plot_ppc_dist`.
+    """Observations simulated from each of the fit's complete draws, indicators included.
 
-    `pm.sample_posterior_predictive` on a fit would draw the indicators from their prior instead.
+    Returns
+    -------
+    xarray.DataTree
+        With `posterior`, `observed_data` and `posterior_predictive`, for `az.plot_ppc_dist`. The dimension `sample` is
+        called `specimen`, since ArviZ uses the first name itself.
     """
-    graph, rng = graph_of(model, fit), np.random.default_rng(seed)
-    names = graph.structure.observed
-    _require_draws(graph, names)
-    sample = graph.draws(*names)
-    return for_arviz(fit, posterior_predictive=at_complete_draws(graph, fit, names, lambda point: sample(point, rng)))
+    graph = graph_of(model, fit)
+    _require_draws(graph, graph.structure.observed)
+    rows = simulations(graph, fit, graph.structure.observed, seed)
+    return for_arviz(fit, posterior_predictive=over_complete_draws(graph, fit, rows))

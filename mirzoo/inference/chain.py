@@ -1,12 +1,12 @@
 """One chain: its sampler, and what is kept of its draws."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from mirzoo.inference.accumulators import BatchMeans, LaterEffects, SlopeDraws, Thinned, Trace, compact
+from mirzoo.inference.accumulators import BatchMeans, LaterEffects, MirroredSlopes, Thinned, Trace, compact
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.state import Stateful
@@ -18,7 +18,10 @@ _WIDE_BUDGET, _COMPLETE_BUDGET = 4_000_000, 16_000_000  # values a fit
 
 
 class Storage:
-    """Which variables are kept at every draw (`traced`), thinned (`wide`), or only in the few `complete` draws."""
+    """Which variables are kept at every draw (`traced`), thinned (`wide`), or only in the few `complete` draws.
+
+    `narrow` are those of `wide` that have a value for each miRNA. They are thinned less, if `wide` has few draws.
+    """
 
     def __init__(self, engine: Engine, chains: int, keep: int | None) -> None:
         graph, structure = engine.graph, engine.graph.structure
@@ -61,7 +64,7 @@ class Chain(Stateful):
 
     STATE = (
         *("sampler", "_point", "_steps", "_record_rng", "n_draws", "trace", "stats", "sums", "columns", "batches"),
-        *("later", "slopes", "wide", "narrow", "kept"),
+        *("later", "mirrored", "wide", "narrow", "kept"),
     )
 
     def __init__(self, engine: Engine, storage: Storage, seed: np.random.SeedSequence, tune: int) -> None:
@@ -84,7 +87,7 @@ class Chain(Stateful):
         self.batches = BatchMeans(graph.n_edges)
         self.later = LaterEffects(graph) if engine.samples and LaterEffects.are_in(graph) else None
         always_on = engine.samples and storage.slope_varies and not graph.indicator
-        self.slopes = SlopeDraws(graph) if always_on else None
+        self.mirrored = MirroredSlopes(graph) if always_on else None
         self.wide, self.narrow = Thinned(storage.wide, storage.n_wide), Thinned(storage.narrow, storage.n_narrow)
         self.kept = Thinned(graph.structure.free, storage.n_complete)
 
@@ -136,8 +139,8 @@ class Chain(Stateful):
             self._record_slope(draw.probability, *draw.slope_moments)
         elif self._slope is not None:
             [slope] = self._slope(point)
-            if self.slopes:
-                self.slopes.add(slope, point)
+            if self.mirrored:
+                self.mirrored.add(slope, point)
             exact_weight = self._engine.sums_out and not stale
             by_state = indicator and draw.probability is not None and not exact_weight
             self._record_slope(point[indicator] if indicator and by_state else draw.probability, slope, slope**2)
@@ -162,12 +165,16 @@ class Chain(Stateful):
         if mean.max() > 0:
             self.sums["rising"] += weight * (mean > 0)
 
+    def kept_points(self, count: int) -> Iterator[Point]:
+        """So many of the thinned draws, in the model's own precision."""
+        for kept in self.kept.spread(count):
+            yield {name: value.astype(self._graph.example[name].dtype) for name, value in kept.items()}
+
     def complete_draws(self, count: int) -> list[Point]:
         """Thinned draws of every free variable, and of the deterministics that are not per edge."""
-        names, example = self._storage.complete, self._graph.example
-        values, draws = self._graph.values(*names), []
-        for kept in self.kept.spread(count):
-            point = {name: value.astype(example[name].dtype) for name, value in kept.items()}
+        names, draws = self._storage.complete, []
+        values = self._graph.values(*names)
+        for point in self.kept_points(count):
             draws.append(
                 dict(zip(names, map(compact, values(self.sampler.complete(point, self._record_rng))), strict=True))
             )

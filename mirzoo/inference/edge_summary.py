@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from mirzoo.inference.accumulators import slope_columns
+from mirzoo.inference.accumulators import compact, slope_scores
 from mirzoo.inference.chain import Chain
 from mirzoo.inference.engines.base import Engine, Variational
 from mirzoo.inference.engines.edge_products import products
@@ -15,6 +15,7 @@ from mirzoo.provenance import record_of
 
 _TINY = 1e-300
 _TAIL = 0.025
+_FEWEST_FOR_QUANTILES = 200  # draws
 
 
 def probabilities(chains: Sequence[Chain]) -> xr.Dataset:
@@ -51,10 +52,10 @@ def summarize_edges(engine: Engine, chains: Sequence[Chain], edges: xr.Dataset) 
         if two_sided:  # an edge that raises its gene is no evidence of repression
             rising = np.minimum(_total(chains, "rising") / np.maximum(_total(chains, "weight"), _TINY), 1) * on
             columns["score"] = _log(on - rising) - _log(off + rising)
-    elif slopes := [chain.slopes for chain in chains if chain.slopes and "weight" in chain.sums]:
-        columns |= slope_columns(
-            slopes, *(_total(chains, name) / n_draws for name in ("slope", "slope_square", "rising"))
-        )
+    elif mirrored := [chain.mirrored for chain in chains if chain.mirrored and "weight" in chain.sums]:
+        mean, mean_square, rising = (_total(chains, name) / n_draws for name in ("slope", "slope_square", "rising"))
+        columns |= slope_scores(mirrored, mean, mean_square) | _quantiles(graph, chains)
+        columns["probability_negative"] = 1 - rising
     else:
         with np.errstate(all="ignore"):
             columns["score"] = -columns["effect"] / (columns["effect_high"] - columns["effect_low"]) * 2 * 1.96
@@ -102,6 +103,16 @@ def _effects(graph: ModelGraph, chains: Sequence[Chain], two_sided: bool) -> dic
         else:  # a gamma with these moments: exponential for a weak edge, normal for a strong one, never crossing zero
             low, high = (variance / mean * special.gammaincinv(mean**2 / variance, q) for q in (1 - _TAIL, _TAIL))
     return dict(zip(columns, (mean, low, high), strict=True))
+
+
+def _quantiles(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, np.ndarray]:
+    """The slope's interval from the thinned draws. With too few of them, the interval from its moments is better."""
+    if sum(len(chain.kept.points) for chain in chains) < _FEWEST_FOR_QUANTILES:
+        return {}
+    slope = graph.per_edge("slope")
+    draws = [compact(slope(point)[0]) for chain in chains for point in chain.kept_points(len(chain.kept.points))]
+    low, high = np.quantile(draws, [_TAIL, 1 - _TAIL], axis=0, method="median_unbiased")
+    return {"effect_low": low, "effect_high": high}
 
 
 def _correlation(graph: ModelGraph) -> np.ndarray:

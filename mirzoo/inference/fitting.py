@@ -1,5 +1,6 @@
 """`fit`: choose an engine, and run its chains until they agree."""
 
+import json
 import logging
 from collections.abc import Callable
 from numbers import Integral
@@ -13,7 +14,8 @@ from mirzoo.inference.engines import DERIVED, choose_engine
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.labelled import LabelledGraph, summarize_genes
-from mirzoo.inference.result import keep_for_review
+from mirzoo.inference.predictive_check import add_predictive_check
+from mirzoo.inference.result import prior_details
 from mirzoo.inference.run import Run, Settings
 from mirzoo.parallel import Executor, single_threaded_blas
 
@@ -38,7 +40,10 @@ def fit(
     keep: int | None = None,
     progress: bool = True,
 ) -> xr.DataTree:
-    """Fit a model with the fastest engine that is exact for it. On Ctrl-C, return the draws at hand.
+    """Fit a model with the fastest engine that is exact for it.
+
+    It runs no controls, so the fit has no q-values: `analyze` adds those. After Ctrl-C the fit has the draws so far,
+    and its `attrs["stopped"]` is `"interrupted"`.
 
     Parameters
     ----------
@@ -50,10 +55,17 @@ def fit(
         Draws a chain. By default the chains run until they converge or reach `max_draws`.
     tune
         Warm-up steps a chain, which are not kept.
+    cores
+        How many cores run the chains. By default all, or one for quick work on fewer than 10,000 pairs.
     executor
         Runs the chains in place of threads: any `concurrent.futures` executor, or a dask `Client`.
     keep
         Complete draws to keep from each chain, for predictive checks. By default up to 250, fewer for large models.
+
+    Returns
+    -------
+    xarray.DataTree
+        The fit, for `edges`, `diagnose`, `report` and `save`.
     """
     _check_counts(1, draws=draws, chains=chains, cores=cores, max_draws=max_draws, keep=keep)
     _check_counts(0, tune=tune)
@@ -80,7 +92,9 @@ def fit(
         found = result.children.get("variational")
         if found is not None and (found.attrs["warnings"] or not found.attrs["converged"]):
             _log.warning("The variational fit is doubtful. See `mirzoo.diagnose`.")
-        return keep_for_review(chosen.graph, result)
+        result.attrs["prior_details"] = json.dumps(list(prior_details(model)))
+        add_predictive_check(chosen.graph, result)
+        return result
 
     with single_threaded_blas():
         graph = LabelledGraph(model) if LabelledGraph.is_for(model) else ModelGraph(model)

@@ -24,7 +24,7 @@ from mirzoo.inference.graph.program import Function
 from mirzoo.inference.graph.structure import substitute
 from mirzoo.inference.graph.unbounded import Unbounded
 from mirzoo.inference.progress import progress_bar
-from mirzoo.inference.result import point_of
+from mirzoo.inference.result import complete_points
 from mirzoo.parallel import Executor, parallel_map
 
 _STEPS_A_ROUND, _MOST_ROUNDS = 200, 4
@@ -163,11 +163,9 @@ def summarize_genes(
     A refit is the normal approximation around the mode, or just the mode if the fit is one.
     """
     fold, sampled = assign_folds(graph.label), fit.attrs["engine"] != "mode"
-    moments, complete = np.zeros((4, graph.n_genes)), fit["complete"].to_dataset()
+    moments = np.zeros((4, graph.n_genes))
     if (fold < 0).any():
-        draws = list(np.ndindex(complete.sizes["chain"], complete.sizes["draw"]))
-        points = (point_of(graph, complete, *draw) for draw in draws[:: -(-len(draws) // _MOST_DRAWS)])
-        moments[:, fold < 0] = _moments(graph, points, fold < 0)
+        moments[:, fold < 0] = _moments(graph, complete_points(graph, fit, _MOST_DRAWS), fold < 0)
 
     members = [fold == each for each in range(fold.max() + 1)]
     with progress_bar("Refitting without each gene's own label", len(members), progress) as advance:

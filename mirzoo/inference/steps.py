@@ -38,18 +38,18 @@ class EngineStep(BlockedStep):
 
 
 class SweepStep(EngineStep):
-    """The fast sweep, for sparse regressions with a normal likelihood and any priors."""
+    """A step method for `pm.sample`: the fast sweep, for sparse regressions with a normal likelihood and any priors."""
 
     name = "sweep"
 
 
 class AddDeleteSwapStep(EngineStep):
-    """Add/delete/swap Metropolis, for any model that factorises over genes."""
+    """A step method for `pm.sample`: add/delete/swap Metropolis, for any model that factorises over genes."""
 
     name = "add_delete_swap"
 
 
 class NetworkStep(EngineStep):
-    """Collapsed Gibbs sampling of an acyclic network, such as `models.chu`."""
+    """A step method for `pm.sample`: collapsed Gibbs sampling of an acyclic network, such as `models.chu`."""
 
     name = "network"

@@ -1,14 +1,15 @@
-"""Figures of convergence."""
+"""Figures of convergence: traces, ranks, the chains' agreement and a variational fit's bound."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from scipy.stats import rankdata
 
 from mirzoo.errors import InputError, examples
 from mirzoo.inference.convergence import Scalar, judged_scalars, variable_table
@@ -25,40 +26,63 @@ from mirzoo.plots.style import (
     tidy,
 )
 
-_SHOWN, _MOST_POINTS, _RANK_BINS = 6, 1000, 10
+_SHOWN, _MOST_POINTS, _FEWEST_RANKED = 6, 1000, 10
 
 
 def plot_traces(fit: xr.DataTree, variables: str | Sequence[str] | None = None) -> Figure:
-    """Each chain's draws of these variables, such as `"tau"`; by default, of the six values that converged worst."""
+    """ArviZ's trace plots of these variables, such as `"tau"`, or by default of the six values that converged worst.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    from arviz import plot_trace
+
     figure, panels = _grid(fit, variables)
     for axes, scalar in panels:
-        steps = np.arange(0, scalar.values.shape[1], 1 + scalar.values.shape[1] // _MOST_POINTS)
-        position = steps * fit.attrs["draws"] / scalar.values.shape[1]  # thinned draws span the run too
-        for chain, values in enumerate(scalar.values):
-            axes.plot(position, values[steps], linewidth=0.5, alpha=0.8, **_of_chain(chain))
-        axes.yaxis.set_major_locator(MaxNLocator(3))
-    return _finished(figure, "draw", "value")
+        _draw(
+            plot_trace,
+            axes,
+            scalar.values,
+            fit.attrs["draws"],
+            trace={"linewidth": 0.5, "alpha": 0.8},
+            ticklabels=False,
+        )
+    return _finished(figure, panels, "draw", "value")
 
 
 def plot_ranks(fit: xr.DataTree, variables: str | Sequence[str] | None = None) -> Figure:
-    """Rank plots of the values that `plot_traces` shows: where each chain's draws fall among those of all chains."""
-    figure, panels = _grid(fit, variables, sharey=True)
-    bins = np.linspace(0, 1, _RANK_BINS + 1)
+    """ArviZ's rank plots of the values that `plot_traces` shows.
+
+    Each line is the distribution function of one chain's ranks among all draws, less that of evenly spread ranks.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    from arviz import plot_rank
+
+    figure, panels = _grid(fit, variables)
+    if len(panels[0][1].values) < 2 or min(scalar.values.shape[1] for _, scalar in panels) < _FEWEST_RANKED:
+        raise NothingToPlotError(f"Rank plots need two or more chains of at least {_FEWEST_RANKED} draws.")
     for axes, scalar in panels:
-        # Ties are broken at random, or a count that takes few values would pile up in some bins.
-        order = np.random.default_rng(0).permutation(scalar.values.size)
-        ranks = np.empty(scalar.values.size)
-        ranks[order] = (rankdata(scalar.values.ravel()[order], "ordinal") - 0.5) / scalar.values.size
-        axes.axhline(1 / _RANK_BINS, color=GREY, linewidth=0.8, linestyle="--")
-        for chain, own in enumerate(ranks.reshape(scalar.values.shape)):
-            axes.stairs(np.histogram(own, bins)[0] / len(own), bins, baseline=None, **_of_chain(chain))
-    axes.set(xticks=[0, 0.5, 1], ylim=(0, max(axes.get_ylim()[1], 2 / _RANK_BINS)))
-    axes.yaxis.set_major_locator(MaxNLocator(2))
-    return _finished(figure, "rank among all chains' draws", "share of the chain's draws")
+        # Ties are broken at random, or a count that takes few values would look uneven.
+        order = np.lexsort([np.random.default_rng(0).random(scalar.values.size), scalar.values.ravel()])
+        ranks = order.argsort().reshape(scalar.values.shape)
+        _draw(plot_rank, axes, ranks, 1, remove_axis=False)
+        for mark in [*axes.texts, *axes.collections]:  # of ArviZ's own test, which would compete with the verdict
+            mark.remove()
+        axes.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
+    return _finished(figure, panels, "rank among all chains' draws", "excess over even ranks")
 
 
 def plot_agreement(fit: xr.DataTree) -> Figure:
-    """Each chain's probability of each pair, against the mean of all chains."""
+    """Each chain's probability of each pair, against the mean of all chains.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     has_chains = "edges" in fit.children and "chain_probability" in fit["edges"] and fit["edges"].sizes["chain"] > 1
     if not has_chains:
         raise NothingToPlotError("This fit does not have the pairs' probabilities from two or more chains.")
@@ -78,7 +102,12 @@ def plot_agreement(fit: xr.DataTree) -> Figure:
 
 
 def plot_bound(fit: xr.DataTree) -> Figure:
-    """A variational fit's lower bound after each iteration."""
+    """A variational fit's lower bound after each iteration.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "variational" not in fit.children:
         raise NothingToPlotError("Only a variational fit has a bound.")
     bound = fit["variational"]["bound"].to_numpy()
@@ -111,24 +140,39 @@ def _chosen(fit: xr.DataTree, variables: str | Sequence[str] | None) -> list[Sca
     return [scalar for name in names for scalar in found[name]]
 
 
-def _grid(
-    fit: xr.DataTree, variables: str | Sequence[str] | None, sharey: bool = False
-) -> tuple[Figure, list[tuple[Axes, Scalar]]]:
+def _grid(fit: xr.DataTree, variables: str | Sequence[str] | None) -> tuple[Figure, list[tuple[Axes, Scalar]]]:
     scalars = _chosen(fit, variables)
     figure = new_figure(5.6, 1 + 1.1 * -(-len(scalars) // 2))
-    panels = list(zip(panel_grid(figure, len(scalars), 2, sharex=True, sharey=sharey), scalars, strict=True))
+    return figure, list(zip(panel_grid(figure, len(scalars), 2, sharex=True), scalars, strict=True))
+
+
+def _draw(plot: Callable[..., Any], axes: Axes, values: np.ndarray, length: int, **visuals: Any) -> None:
+    """Have one of ArviZ's plots draw chain × draw values on these axes. The draws span a run of this length."""
+    from arviz import PlotCollection
+
+    values = values[:, :: 1 + values.shape[1] // _MOST_POINTS]
+    coords = {"chain": np.arange(len(values)), "draw": np.linspace(0, length, values.shape[1], endpoint=False)}
+    data = xr.DataArray(values, coords).to_dataset(name="value")
+    parts = xr.DataTree.from_dict(
+        {"/": xr.Dataset({"figure": np.array(axes.figure)}), "plot": xr.Dataset({"value": np.array(axes)})}
+    )
+    colours = [nth_colour(chain) for chain in range(len(values))]
+    canvas = PlotCollection(data, parts, aes={"color": ["chain"]}, backend="matplotlib", color=colours)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # xarray's, about ArviZ's own calls
+        plot(
+            xr.DataTree.from_dict({"posterior": data}),
+            plot_collection=canvas,
+            visuals=visuals | {"title": False, "xlabel": False},
+        )
+
+
+def _finished(figure: Figure, panels: list[tuple[Axes, Scalar]], xlabel: str, ylabel: str) -> Figure:
     for axes, scalar in panels:
         tidy(axes, title=name_label(scalar.label, 32))
         axes.title.set_fontsize(9)
-        axes.xaxis.set_major_locator(MaxNLocator(3))
-    return figure, panels
-
-
-def _finished(figure: Figure, xlabel: str, ylabel: str) -> Figure:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    legend = figure.legend(handles, labels, frameon=False, fontsize=8, loc="outside upper center", ncols=len(COLOURS))
-    for line in legend.get_lines():
-        line.set_linewidth(1.5)
+        axes.locator_params(nbins=3)
+    handles = [Line2D([], [], **_of_chain(chain)) for chain in range(min(len(scalar.values), len(COLOURS)))]
+    figure.legend(handles=handles, frameon=False, fontsize=8, loc="outside upper center", ncols=len(COLOURS))
     figure.supxlabel(xlabel, fontsize=10)
     figure.supylabel(ylabel, fontsize=10)
     return figure

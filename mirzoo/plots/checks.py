@@ -1,6 +1,7 @@
 """Figures that question a fit: its priors, its predictions, and its ranking against other data."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mirzoo.errors import InputError
+from mirzoo.inference.predictive_check import histogram_bins, summarize_simulations
 from mirzoo.plots.style import BLUE, GREY, LIGHT_GREY, ORANGE, NothingToPlotError, name_label, new_figure, plain, tidy
 from mirzoo.results.calls import CALL_LEVEL
 from mirzoo.results.sensitivity import settings, strength_in
@@ -20,28 +22,44 @@ _MOST_PAIRS, _MOST_PANELS, _MOST_SIMULATED = 40, 12, 30
 
 
 def plot_posterior_predictive(fit: xr.DataTree) -> Figure:
-    """The distribution of each observed variable, and of data sets simulated from the posterior."""
+    """The distribution of each observed variable, and of data sets simulated from the posterior.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "predictive_check" not in fit.children:
         raise NothingToPlotError("This fit holds no predictive check. `posterior_predictive` makes one from its model.")
     check = fit["predictive_check"].to_dataset()
     names = check["observed"].to_numpy()
     figure = new_figure(5.6, 1 + 2.2 * len(names))
-    for axes, name in zip(figure.subplots(len(names), squeeze=False)[:, 0], names, strict=True):
+    _plot_histograms(figure.subplots(len(names), squeeze=False)[:, 0], check)
+    return figure
+
+
+def _plot_histograms(panels: Iterable[Axes], check: xr.Dataset) -> None:
+    """A panel for each variable of `summarize_simulations`."""
+    for axes, name in zip(panels, check["observed"].to_numpy(), strict=True):
         bins, (observed, *simulated) = (check[part].sel(observed=name).to_numpy() for part in ("bin_edges", "share"))
-        filled = np.flatnonzero(observed + np.max(simulated, axis=0))
-        axes.set_xlim(bins[filled[0]], bins[filled[-1] + 1])
         low, high = np.min(simulated, axis=0), np.max(simulated, axis=0)
+        filled = np.flatnonzero(observed + high)
+        axes.set_xlim(bins[filled[0]], bins[filled[-1] + 1])
         label = f"range of {len(simulated)} simulations"
         axes.stairs(high, bins, baseline=low, fill=True, color=BLUE, alpha=0.3, label=label)
         axes.stairs(np.mean(simulated, axis=0), bins, color=BLUE, linewidth=1, label="their mean")
         axes.plot((bins[1:] + bins[:-1]) / 2, observed, "o", color=ORANGE, markersize=4, label="observed")
         tidy(axes, xlabel=f"observed variable {name_label(name)}", ylabel="share of values", ylim=(0, None))
-    figure.axes[0].legend(frameon=False, fontsize=8)
-    return figure
+        if name == check["observed"][0]:
+            axes.legend(frameon=False, fontsize=8)
 
 
 def plot_evaluation(table: pd.DataFrame) -> Figure:
-    """From `evaluate`: the model beside the baselines."""
+    """The model beside the baselines, from the table of `evaluate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     measures = [name for name in _MEASURES if isinstance(table, pd.DataFrame) and name in table]
     if not measures:
         raise InputError("plot_evaluation takes the table that `evaluate` returns.")
@@ -57,8 +75,14 @@ def plot_evaluation(table: pd.DataFrame) -> Figure:
 
 
 def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
-    """Regulators per gene, effect sizes and simulated observations, from `prior_predictive`."""
+    """Regulators per gene, effect sizes and simulated observations, from `prior_predictive`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     prior, observed = simulated["prior"].to_dataset(), simulated["observed_data"].to_dataset()
+    observed = observed[[name for name, values in observed.items() if values.size]]
     n_panels = ("regulators" in prior) + ("effect_size" in prior) + len(observed)
     figure = new_figure(3.4 * n_panels, 2.9)
     panels = iter(figure.subplots(1, n_panels, squeeze=False)[0])
@@ -73,35 +97,26 @@ def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
         axes, slopes = next(panels), prior["effect_size"].to_numpy().ravel()
         if "indicator" in prior.attrs and (active := prior[prior.attrs["indicator"]].to_numpy().ravel() > 0).any():
             slopes = slopes[active]
-        axes.hist(slopes, _bins(slopes), weights=np.full(len(slopes), 1 / len(slopes)), color=BLUE)
+        axes.hist(slopes, histogram_bins(slopes), weights=np.full(len(slopes), 1 / len(slopes)), color=BLUE)
         tidy(
             axes,
             title=f"Effects: median {np.median(slopes):.2g}",
             xlabel=prior["effect_size"].attrs["units"],
             ylabel="share of edges",
         )
-    for name, axes in zip(observed, panels, strict=True):
-        _plot_simulated(axes, observed[name], simulated["prior_predictive"].dataset[name].values[0, :_MOST_SIMULATED])
+    draws = [simulated["prior_predictive"].dataset[name].to_numpy()[0, :_MOST_SIMULATED] for name in observed]
+    bins = [histogram_bins(np.append(real, own)) for real, own in zip(observed.values(), draws, strict=True)]
+    _plot_histograms(panels, summarize_simulations(observed, zip(*draws, strict=True), bins))
     return figure
 
 
-def _bins(*samples: np.ndarray) -> np.ndarray:
-    ends = [np.quantile(values[np.isfinite(values)], [0.005, 0.995]) for values in samples]
-    return np.histogram_bin_edges([], 40, (np.min(ends), np.max(ends)))
-
-
-def _plot_simulated(axes: Axes, observed: xr.DataArray, simulated: np.ndarray) -> None:
-    bins = _bins(observed.to_numpy(), simulated)
-    for position, values in enumerate(simulated):
-        share = np.histogram(values, bins)[0] / values.size
-        axes.stairs(share, bins, color=BLUE, alpha=0.25, label=None if position else "simulated")
-    axes.stairs(np.histogram(observed, bins)[0] / observed.size, bins, color=ORANGE, linewidth=2, label="observed")
-    axes.legend(frameon=False, fontsize=8)
-    tidy(axes, title="Simulated and observed data", xlabel=plain(observed.name), ylabel="share of values")
-
-
 def plot_sensitivity(result: xr.Dataset, fdr: float = CALL_LEVEL) -> Figure:
-    """From `sensitivity`: the calls of each fit, the pairs that move most, and the shared variables' 95% intervals."""
+    """The calls of each fit of `sensitivity`, the pairs that move most, and the shared variables' 95% intervals.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     names = [plain(textwrap.fill(name, 40)) for name in settings(result)]
     converged = result["converged"].to_numpy().ravel()
     names = [name if fine else f"{name} (not converged)" for name, fine in zip(names, converged, strict=True)]

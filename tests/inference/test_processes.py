@@ -19,12 +19,18 @@ from tests import networks
 from tests.executors import Packing
 from tests.inference.test_mixture import regression
 from tests.inference.test_summing_out import mixture
-from tests.problems import FIXED, tiny_study
+from tests.problems import tiny_study
 
 
 def without_a_laplace_approximation():
     with tiny_study().gene_model() as model:
         pm.Normal("level", 0, pm.HalfNormal("spread"), dims="gene")
+    return model
+
+
+def one_count():
+    with tiny_study().gene_model() as model:
+        pm.Poisson("count", 30)
     return model
 
 
@@ -44,7 +50,7 @@ MODELS = [
     ("sum_out", mixture),
     ("nuts", without_a_laplace_approximation),
     ("blackjax", without_a_laplace_approximation),
-    ("pymc", lambda: mz.models.stingo(tiny_study(), FIXED)),
+    ("pymc", one_count),
     ("network", lambda: mz.models.chu(networks.tiny_study())),
     ("network", network_with_a_gap),
     ("gibbs", lambda: mz.models.genmir(mz.simulate_genmir(30, 4, 8).study)),

@@ -69,7 +69,7 @@ def test_traces_and_ranks_lead_with_a_stuck_value_even_of_a_large_variable():
     fit["wide"][name] = noise + 50 * noise["chain"] * (noise["gene"] == "1-Mar")
     ranks = mz.plot_ranks(fit).axes[0]
     assert mz.plot_traces(fit).axes[0].get_title() == ranks.get_title() == f"{name}[1-Mar]"
-    assert ranks.patches[0].get_data().values[5:].sum() == 0
+    assert ranks.lines[0].get_ydata().max() == pytest.approx(0.5, abs=0.02), "the first chain has the lower half"
 
 
 @pytest.mark.parametrize(

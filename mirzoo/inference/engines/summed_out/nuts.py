@@ -129,12 +129,11 @@ class _NutsSampler(WhitenedSampler):
 
     @property
     def _sampling_state(self) -> Any:
-        return self._nuts.sampling_state
+        return self._nuts.sampling_state, self._nuts.max_treedepth, self._nuts.early_max_treedepth
 
     @_sampling_state.setter
     def _sampling_state(self, state: Any) -> None:
-        self._nuts.max_treedepth, self._nuts.early_max_treedepth = state.max_treedepth, state.early_max_treedepth
-        self._nuts.sampling_state = state
+        self._nuts.sampling_state, self._nuts.max_treedepth, self._nuts.early_max_treedepth = state
 
     def step(self, point: Point) -> Draw:
         if self._steps_to_tune == 0:
