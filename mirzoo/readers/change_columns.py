@@ -112,7 +112,7 @@ def without_statistics(table: Table) -> Table | None:
 
 def is_bare_deseq2(rows: list[list[str]]) -> bool:
     """Whether these are DESeq2's seven columns with no header, as Galaxy writes them: `stat` gives the p-value."""
-    if len(rows[0]) != len(_DESEQ2) or not is_number(rows[0][1]):
+    if len(rows[0]) < len(_DESEQ2) or any(rows[0][len(_DESEQ2) :]) or not is_number(rows[0][1]):
         return False
     try:
         tests = [
@@ -129,7 +129,9 @@ def is_bare_deseq2(rows: list[list[str]]) -> bool:
 def with_deseq2_header(table: Table) -> Table:
     """A table that has no header, with DESeq2's if it is one of DESeq2."""
     start = replace(table, cells=table.cells.iloc[:200])
-    if not is_bare_deseq2([list(row) for row in zip(*map(start.text, table.header), strict=True)]):
+    if len(table.header) != len(_DESEQ2) or not is_bare_deseq2(
+        [list(row) for row in zip(*map(start.text, table.header), strict=True)]
+    ):
         return table
     table.notes.append(f"{table.label}: has no header, and the columns of DESeq2")
     return replace(table, header=dict(zip(table.header, _DESEQ2, strict=True)), has_header=True)

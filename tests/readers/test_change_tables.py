@@ -116,6 +116,8 @@ def test_galaxy_writes_deseq2_with_no_header(tmp_path):
     table = pd.read_csv(write_changes(GENES, "DESeq2", tmp_path / "a.csv"), index_col=0).assign(lfcSE=ERROR)
     table.to_csv(tmp_path / "a.tabular", sep="\t", header=False, na_rep="NA")
     assert_same_changes(read(tmp_path / "a.tabular"))
+    table.assign(trailing="").to_csv(tmp_path / "b.tabular", sep="\t", header=False, na_rep="NA")
+    assert_same_changes(read(tmp_path / "b.tabular"))
     (table.abs() * 100).round().to_csv(tmp_path / "counts.tabular", sep="\t", header=False, na_rep="NA")
     with pytest.raises(InputError, match="no header"):
         read(tmp_path / "counts.tabular")

@@ -44,7 +44,7 @@ SEVERAL_SAMPLES = {
     "qPCR export": "Well Sample~Name Target~Name CT\n1 s1 A 9\n2 s1 A 11\n3 s1 B 30\n4 s2 A 20\n5 s2 B 40",
     "mirtop": "UID Read miRNA Variant iso_5p iso_snp s1 s2\nu1 AC A NA 0 0 4 20\nu2 AG A iso_3p:-1 -1 1 6 0\n"
     "u3 AT B NA 0 0 30 40",
-    "ShortStack": "Coords Name MIRNA s1 s2\nc:1-9 A Y 10 20\nc:11-19 B Y 30 40\nc:21-29 C N 50 60",
+    "ShortStack": "Coords Name MIRNA s1 s2\nc:1-9 A Y 10 20\nc:11-19 B Y 30 40\nc:21-29 C N 50 60\nTotal   90 120",
     "NanoString's collector": "File~name   r1 r2\nSample~ID   s1 s2\nGeneRLF   P P\n\nFOV~Count   600 600\n"
     "Code~Class Name Accession  \nPositive POS_A(128) x 9 9\nEndogenous A y 10 20\nEndogenous B z 30 40",
     "tidy": "gene sample log_level\nA s1 10\nA s2 20\nB s1 30\nB s2 40",
@@ -252,6 +252,14 @@ def test_a_table_read_in_parts_is_the_same_and_keeps_its_line_numbers(tmp_path, 
     table.replace(70.75, "x").to_csv(tmp_path / "t.csv")
     with pytest.raises(InputError, match="line 58, column 'd'"):
         read_expression(tmp_path / "t.csv")
+
+
+def test_a_table_is_refused_as_soon_as_its_rows_outgrow_the_memory(tmp_path, monkeypatch):
+    for name in ("FIRST_PART", "LATER_PART"):
+        monkeypatch.setattr(text, name, 10_000)
+    monkeypatch.setattr(limits, "free_memory", lambda: 2e6)
+    with pytest.raises(InputError, match=r"at least \d,\d+ rows.*GB of memory"):
+        read_expression(save(tmp_path / "t.txt", "gene a b\n" + "G 1.5 2.5\n" * 20_000 + "never read at all"))
 
 
 def test_a_table_that_is_too_large_is_refused_from_its_first_lines(tmp_path, monkeypatch):

@@ -8,23 +8,25 @@ from mirzoo.errors import InputError
 MAX_VALUES = 2_000_000_000
 MAX_COLUMNS = 250_000
 MAX_LINE = 2**24  # characters
-MAX_ROWS_HELD = 5_000_000  # of a table or list that is not read in parts, such as a gene map
+MAX_ROWS_HELD = 5_000_000  # of any table or list but predictions and tables with one value a row
 _COPIES = 3  # of a table, in memory at once while it is read and transformed
 _BYTES_A_NAME = 500  # with the keys by which it is sorted and matched
 
 
-def check_size(name: str, rows: float, columns: int, held: int = 0) -> None:
+def check_size(name: str, rows: float, columns: int, held: int = 0, named: bool = False) -> None:
     """Refuse a table of numbers that is past the limits, or too large for the memory that is free.
 
-    `held` is how many copies of it are in memory already.
+    `held` is how many copies of it are in memory already. With `named`, each row is a gene or miRNA of its own.
     """
-    size = f"{name} has about {rows:,.0f} rows and {columns:,} columns"
+    size = f"{name} has {'at least' if held else 'about'} {rows:,.0f} rows and {columns:,} columns"
+    if named:
+        check_held(name, int(rows), 0)
     if rows * columns > MAX_VALUES or columns > MAX_COLUMNS:
         raise InputError(
             f"{size}, and the limit is {MAX_VALUES:,} values in {MAX_COLUMNS:,} columns. Keep only the samples "
             "that you need, or sum transcripts to genes."
         )
-    check_memory(size, rows * (8 * columns * (_COPIES - held) + _BYTES_A_NAME))
+    check_memory(size, rows * (8 * columns * (_COPIES - held) + _BYTES_A_NAME * named))
 
 
 def check_held(name: str, rows: int, size: float, most_rows: int = MAX_ROWS_HELD) -> None:

@@ -61,7 +61,7 @@ def _sheets(file: IO[bytes], path: Path) -> Iterator[tuple[str, _Rows]]:
 
 
 def _as_lines(rows: _Rows, path: Path) -> list[str]:
-    """Without each row's empty end. Cells such as #DIV/0! are empty."""
+    """Without the empty ends of the sheet and of each row. Cells such as #DIV/0! are empty."""
     from openpyxl.cell.cell import ERROR_CODES
 
     lines, count = [], 0
@@ -70,4 +70,4 @@ def _as_lines(rows: _Rows, path: Path) -> list[str]:
             raise InputError(f"{path} has a sheet of over {_MOST_CELLS:,} cells. Save the table alone, as CSV.")
         cells = ["" if cell is None or cell in ERROR_CODES else re.sub(r'[\t\r\n"]', " ", trim(cell)) for cell in row]
         lines.append("\t".join(cells).rstrip("\t"))
-    return lines
+    return "\n".join(lines).rstrip("\n").split("\n")

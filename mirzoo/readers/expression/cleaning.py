@@ -59,11 +59,12 @@ def _without_false_zeros(expression: Expression, kind: str, notes: list[str]) ->
     limit, values = np.quantile(detected, 0.001), expression.values.mask(zeros)
     is_failure = (values.isna().mean(axis=1) <= _MOST_MISSING_TO_FILL) & (values.median(axis=1) > limit + 1.5)
     under_limit, half = zeros & ~is_failure.to_numpy()[:, None], max(limit - 1, 0)
-    notes.append(
-        f"{kind}: {zeros.sum():,} zeros lie far below all other values, so mean 'not detected'. "
-        f"{zeros.sum() - under_limit.sum():,} are taken as missing, and {under_limit.sum():,} in rows that are low or "
-        f"often undetected are set to {half:.3g}, just under the lowest values"
-    )
+    counts = {
+        "are taken as missing": zeros.sum() - under_limit.sum(),
+        f"are in low or often undetected rows, and set to {half:.3g}, just under the other values": under_limit.sum(),
+    }
+    done = "; ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    notes.append(f"{kind}: {zeros.sum():,} zeros lie far below all other values, so mean 'not detected'; {done}")
     return replace(expression, values=values.mask(under_limit, half))
 
 

@@ -101,7 +101,7 @@ def _name_column(table: Table, numeric: set[int]) -> int | None:
     if (mature := isomir_column(table)) is not None:
         return mature
     named = [column for column in table.header if column not in numeric and _is_distinct(table, column)]
-    named = [column for column in named if not table.text(column).str.fullmatch(_POSITION).all()] or named
+    named = [column for column in named if table.text(column).str.fullmatch(_POSITION).mean() < 0.5] or named
     named = [column for column in named if header_key(table.header[column]) not in PROBE_CLASS]
     if first in numeric and rest and _counts_rows(table, first):
         if named and not re.search("sample|entrez|gene", corner):

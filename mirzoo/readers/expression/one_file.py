@@ -103,8 +103,9 @@ def _gather(table: Table, columns: Columns) -> tuple[pd.Series, np.ndarray, pd.D
         names.append(pd.Series("", part.cells.index) if columns.name is None else part.text(columns.name))
         about.append(pd.DataFrame({title: part.text(column) for column, title in titles.items()}, part.cells.index))
         values += part.matrix(columns.values).tobytes()
+        # The first lines of a compressed file can give a poor estimate of its size.
+        check_size(table.name, sum(map(len, names)), len(columns.values), held=1, named=columns.sample is None)
     all_names = pd.concat(names)
-    check_size(table.name, len(all_names), len(columns.values), held=1)
     if columns.name is None:
         all_names[:] = np.arange(1, len(all_names) + 1).astype(str)
     return all_names, np.frombuffer(values).reshape(len(all_names), -1), pd.concat(about, ignore_index=True)
@@ -138,8 +139,8 @@ def _without_other_rows(expression: Expression, names: pd.Series, table: Table) 
 def _marked_as_no_mirna(about: pd.DataFrame) -> np.ndarray:
     """ShortStack counts every cluster of small RNAs, and says Y or N in its column MIRNA."""
     for title, column in about.items():
-        if header_key(title) == "mirna" and column.str.fullmatch(r"[YN]\d*", case=False).all():
-            return (column.str.upper() != "Y").to_numpy()
+        if header_key(title) == "mirna" and column.str.fullmatch(r"[YN]\d*", case=False).mean() > 0.5:
+            return column.str.fullmatch(r"N\d*", case=False).to_numpy()
     return np.zeros(len(about), bool)
 
 

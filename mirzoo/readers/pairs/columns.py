@@ -171,9 +171,9 @@ def known_format(table: Table) -> tuple[Format, int | None] | None:
     for known in _FORMATS:
         if keys.issuperset(known.marks) and known.score in {*keys, None}:
             return known, table.find([known.score]) if known.score else None
-    if not table.has_header and {0, 1, 2} <= set(table.header) and all(map(is_number, table.text(2).iloc[:200])):
-        score = table.numbers(2)
-        if len(table.header) == 3 and score.between(50, 100).all():
+    if not table.has_header and {0, 1, 2} <= set(table.header) and table.holds_numbers(2):
+        score = table.numbers(2, bounds=True).dropna()
+        if len(table.header) == 3 and len(score) and score.between(50, 100).all():
             return Format("miRDB", (), "score"), 2
         if len(table.header) > 3 and score.min() >= 50 and table.holds_numbers(3) and table.numbers(3).max() <= 0:
             return Format("miRanda", (), "score"), 2
