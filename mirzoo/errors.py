@@ -6,6 +6,7 @@ from itertools import islice
 from numbers import Integral
 from types import ModuleType
 
+MOST_DRAWS, MOST_CHAINS, MOST_SHUFFLES = 1_000_000, 256, 10_000  # beyond these, a number is a slip of the keyboard
 _EXTRAS = {"anndata": "anndata", "distributed": '"dask[distributed]"'}  # what pip calls each optional module
 
 

@@ -2,21 +2,49 @@
 
 import inspect
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 FORMAT_VERSION = 2
 # The texts of a model that `fit` copies to its `attrs`.
 RECORDED = ("about", "experiment", "model_notes", "remarks", "why_no_calls", "method")
+OTHER_FOLDER = "..."
+_PATH_START = re.compile(r"(?<![\w.:/\\*)\]])(?:~?/|~\\|[A-Za-z]:[\\/]|\\\\)")
 _WHERE_IT_RUNS = ("cores", "executor")  # they change no result
 
 
 @cache
 def versions() -> str:
     return json.dumps({package: version(package) for package in ("mirzoo", "pymc", "pytensor", "numpy", "numba")})
+
+
+def without_folders(text: str) -> str:
+    """The text, with paths made relative to the working folder. Other folders, which may name the user, become dots."""
+    position = 0
+    while start := _PATH_START.search(text, position):
+        before, rest, position = text[: start.start()], text[start.start() :], start.end()
+        # A folder's name may hold spaces, so the disk says where it ends.
+        ends = [end.start() for end in re.finditer(r"[/\\\s'\",:;)]|$", rest[:4096]) if end.start() >= len(start[0])]
+        folders = [rest[:end] for end in ends if os.path.isdir(os.path.expanduser(rest[:end]))]  # noqa: PTH111, PTH112
+        if folders and folders[-1] != "/":
+            after = rest[len(folders[-1]) :]
+            shown = _shown_folder(Path(folders[-1]).expanduser().resolve(), is_last=not after.startswith(("/", "\\")))
+            shown, after = ("", after[1:]) if shown == "." and re.match(r"[/\\]\S", after) else (shown, after)
+            text, position = before + shown + after, len(before + shown)
+    return text
+
+
+def _shown_folder(folder: Path, is_last: bool) -> str:
+    here = Path.cwd().resolve()
+    if folder.is_relative_to(here):
+        return str(folder.relative_to(here))
+    keeps_name = is_last and folder not in [*here.parents, Path.home().resolve()]
+    return str(Path(OTHER_FOLDER, folder.name)) if keeps_name else OTHER_FOLDER
 
 
 def record_of(built: Any) -> dict[str, Any]:
@@ -30,7 +58,7 @@ def record_of(built: Any) -> dict[str, Any]:
 
 def record_notes(built: Any, notes: Iterable[str]) -> None:
     """Say what a reader of this model's or method's results must know. The summary and the report show it."""
-    record_of(built)["model_notes"] = json.dumps(list(notes))
+    record_of(built)["model_notes"] = json.dumps(list(map(without_folders, notes)))
 
 
 def docstring_entries(docstring: str, title: str) -> list[str]:
@@ -58,6 +86,7 @@ def described[**P, R](function: Callable[P, R]) -> Callable[P, R]:
         built: Any = function(*arguments, **options)
         chosen = {name: value for name, value in options.items() if name not in _WHERE_IT_RUNS}
         plain = {name: value for name, value in chosen.items() if isinstance(value, str | int | float)}
+        plain |= {name: without_folders(value) for name, value in plain.items() if isinstance(value, str)}
         place = record_of(built)
         built_on = json.loads(place.get("about", "{}")).get("references", [])
         references = list(dict.fromkeys([*about["references"], *built_on]))

@@ -10,13 +10,15 @@ from typing import Any
 
 import xarray as xr
 
-from mirzoo.analysis.controls import Controls, ranking_engine
+from mirzoo.analysis.circularity import circularity
+from mirzoo.analysis.controls import Controls, ranking_engine, require_shuffles
 from mirzoo.analysis.model_functions import ModelFunction, built_on, unset_options, with_options
 from mirzoo.data.covariates import covariate_warning
 from mirzoo.data.study import Study
 from mirzoo.errors import InputError
 from mirzoo.inference import fit
 from mirzoo.models.robust import robust
+from mirzoo.provenance import without_folders
 
 _UNUSED_PROTEINS = "This model does not use the protein table. The model `chu` (--model chu) does."
 
@@ -47,6 +49,7 @@ def analyze(
     xarray.DataTree
         The fit, whose `edges`, `groups` and `mirnas` have q-values. `attrs["notes"]` has the study's notes, as JSON.
     """
+    require_shuffles(shuffles)
     fit_options = {name: options.pop(name) for name in inspect.signature(fit).parameters.keys() & options.keys()}
     build = with_options(model, options)
     if "seed" in unset_options(build):
@@ -61,10 +64,11 @@ def analyze(
     if study.protein is not None and not any("protein" in each.coords for each in holders):
         warnings.warn(_UNUSED_PROTEINS, stacklevel=2)
         study = study.replace(notes=(*study.notes, _UNUSED_PROTEINS))
-    if warning := covariate_warning(study, build.keywords.get("covariates")):
+    covariates = build.keywords.get("covariates")
+    if warning := covariate_warning(study, covariates):
         warnings.warn(warning, stacklevel=2)
     result = built if isinstance(built, xr.DataTree) else fit(built, seed=seed, **fit_options)
-    result.attrs |= {"notes": json.dumps(list(study.notes)), "covariates": build.keywords.get("covariates") or ""}
+    result.attrs |= {"notes": json.dumps(list(map(without_folders, study.notes))), "covariates": covariates or ""}
     if result is built and seed is not None and "seed" not in build.keywords:
         result.attrs["seed"] = seed  # the method has no use for it, but its controls have
     if warning:
@@ -75,5 +79,8 @@ def analyze(
         try:
             result["controls"] = planned.run(built, ranking_engine(built, result))
         except KeyboardInterrupt:
+            result.attrs["controls_interrupted"] = 1
             warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)
+    elif "edges" in result.children and (finding := circularity(study, covariates)):
+        warnings.warn(finding, stacklevel=2)
     return result

@@ -12,13 +12,15 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logit
 
+from mirzoo.analysis.circularity import circularity
 from mirzoo.analysis.gene_controls import judges_genes, shuffled_labels
 from mirzoo.analysis.model_functions import ModelFunction, built_on, with_options
+from mirzoo.analysis.reversal import reversal
 from mirzoo.data import scramble
 from mirzoo.data.candidates import TooManyPairsError
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.study import Study
-from mirzoo.errors import InputError, NothingLeftError, require_count
+from mirzoo.errors import MOST_SHUFFLES, InputError, NothingLeftError, require_count
 from mirzoo.inference import quick_fit
 from mirzoo.inference.progress import progress_bar
 from mirzoo.parallel import Executor, parallel_map, useful_cores
@@ -78,8 +80,9 @@ def controls(
 ) -> xr.Dataset:
     """Run the negated, shuffled and decoy controls of a model function.
 
-    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate. For a model or
-    method that classifies genes, the one control is to shuffle its labels.
+    Every run, the one on the real data included, rebuilds the model and takes its cheapest estimate. The study is also
+    checked for predictions that its own data chose, and for reversed signs. For a classifier of genes, the
+    one control is to shuffle its labels.
 
     Parameters
     ----------
@@ -118,8 +121,7 @@ class Controls:
 
     def run(self, built: Any, engine: str | None) -> xr.Dataset:
         """`built` is what `build(study)` gave."""
-        if self.shuffles is not None:
-            require_count("shuffles", self.shuffles)
+        require_shuffles(self.shuffles)
         if not judges_genes(built):
             return self._of_pairs(built, engine)
         relabel, shuffles = partial(self.build, self.study), self.shuffles or SHUFFLES
@@ -133,6 +135,7 @@ class Controls:
         except TooManyPairsError:  # the model took only some of the genes
             study = study.subset(genes=real["constant_data"]["gene"].to_numpy())
         thresholds, skipped = _Thresholds.of(real), _not_applicable(study, real)
+        faults = _input_faults(study, self.build.keywords.get("covariates"))
         changes: dict[str, Change] = {
             "negated": scramble.negated,
             "decoy": partial(scramble.decoy, rng=rng.spawn(1)[0]),
@@ -150,12 +153,15 @@ class Controls:
         if "mirrored_score" in real["edges"]:
             single["negated"] = _negated_with_its_prior_held(real, thresholds)
         false = _false_calls(single, real, thresholds)
+        if "circular" in faults:
+            false["circular"] = single["real"].above
         result = _collect(
             single, false, done[len(changes) :], thresholds.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
         )
         has_fdr = "probability" in real["edges"]
         counted = f"the model's own FDR of {CALL_LEVEL:.0%}" if has_fdr else "the real top 1%'s score"
-        return result.assign_attrs({f"{name}_skipped": why for name, why in skipped.items()}, counted_at=counted)
+        reasons = {f"{name}_skipped": why for name, why in skipped.items()}
+        return result.assign_attrs(reasons | faults, counted_at=counted)
 
     def _by_chance(self, study: Study, real: xr.DataTree, rng: np.random.Generator) -> list[Change]:
         count = self.shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
@@ -166,6 +172,19 @@ class Controls:
             f"The covariates {covariates!r} leave no way to shuffle the samples, so no q-value can be given. "
             "Use fewer covariates, or run without controls."
         )
+
+
+def require_shuffles(shuffles: int | None) -> None:
+    if shuffles is not None:
+        require_count("shuffles", shuffles, most=MOST_SHUFFLES)
+
+
+def _input_faults(study: Study, covariates: str | None) -> dict[str, str]:
+    """What is wrong with the study itself, which no scrambled copy would show: at most one kind, with its finding."""
+    for kind, check in {"circular": circularity, "reversed": reversal}.items():
+        if finding := check(study, covariates):
+            return {kind: finding}
+    return {}
 
 
 def ranking_engine(built: Any, fit: xr.DataTree) -> str | None:

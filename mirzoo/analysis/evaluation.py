@@ -25,6 +25,7 @@ from mirzoo.io.tables.cells import header_key
 from mirzoo.io.tables.opening import Source, read_table
 from mirzoo.methods.baselines import baseline_scores
 from mirzoo.methods.discriminants import lda_predictor, logistic_predictor, npfda_predictor, out_of_fold
+from mirzoo.provenance import without_folders
 from mirzoo.readers.pairs.validated import match_validated, read_validated
 from mirzoo.readers.site_labels import labels_from_predictions
 from mirzoo.results.contents import study_data
@@ -101,7 +102,10 @@ def evaluate(
     if z is not None:
         measured = np.isfinite(z)
         table["held_out_z"] = scores[measured].apply(lambda column: mean_of_top(column, z[measured], top))
-    table.attrs["notes"] = [f"The top is {top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs", *notes]
+    table.attrs["notes"] = [
+        f"The top is {top_size(top, len(pairs)):,} of {len(pairs):,} candidate pairs",
+        *map(without_folders, notes),
+    ]
     return table
 
 
@@ -207,7 +211,10 @@ def _evaluate_genes(
     table["average_precision"] = scores.apply(average_precision, known=known)
     table["precision_at_top"] = scores.apply(mean_of_top, values=known, top=top)
     table["enrichment"] = table["precision_at_top"] / known.mean()
-    table.attrs["notes"] = [f"The top is {top_size(top, len(known)):,} of {len(known):,} genes", *notes]
+    table.attrs["notes"] = [
+        f"The top is {top_size(top, len(known)):,} of {len(known):,} genes",
+        *map(without_folders, notes),
+    ]
     return table
 
 

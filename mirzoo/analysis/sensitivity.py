@@ -23,6 +23,7 @@ from mirzoo.inference.progress import progress_bar
 from mirzoo.models.priors import Prior, label
 from mirzoo.parallel import Executor, parallel_map
 from mirzoo.results.calls import CALL_LEVEL
+from mirzoo.results.contents import data_fingerprint
 from mirzoo.results.edges import edges
 from mirzoo.results.sensitivity import ROW_LABELS, strength_in
 
@@ -168,6 +169,7 @@ def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
         )
     checked = power_scaling(model, result)["sensitivity"].dropna() if is_sampled else pd.Series()
     summary["power_scaling"] = xr.DataArray(checked.to_numpy(float), {"prior": checked.index.to_numpy(object)}, "prior")
+    summary.attrs["data"] = data_fingerprint(result)  # the grid keeps the first fit's, which has every source
     return summary.assign(n_calls=int((table["fdr"] <= CALL_LEVEL).sum()), converged=int(diagnose(result).converged))
 
 

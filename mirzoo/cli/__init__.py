@@ -13,6 +13,6 @@ GC_THRESHOLDS = 100_000, 20, 100
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
     try:
-        app()
+        app(windows_expand_args=False)  # the readers expand patterns, which would otherwise become stray arguments
     finally:
         gc.freeze()  # spares a last collection at exit

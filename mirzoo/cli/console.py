@@ -13,7 +13,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from mirzoo.errors import InputError
+from mirzoo.errors import InputError, examples
+from mirzoo.io.whole_files import MOVED_IN
+from mirzoo.provenance import without_folders
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -33,6 +35,11 @@ def typed_command() -> str:
     return shlex.join(["mirzoo", *map(typer.format_filename, _arguments.get())])
 
 
+def recorded_command() -> str:
+    """`typed_command` for results, which are shared: it names no folder outside the working one."""
+    return shlex.join(["mirzoo", *map(without_folders, map(typer.format_filename, _arguments.get()))])
+
+
 def tell(message: str) -> None:
     """Print to standard error, which keeps standard output for results."""
     typer.echo(message, err=True)
@@ -48,6 +55,7 @@ def plain_messages(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**options: Any) -> None:
         shown: set[str] = set()
+        MOVED_IN.set([])
 
         def show(message: Warning | str, *_: object, **__: object) -> None:
             if str(message) not in shown:
@@ -66,7 +74,12 @@ def plain_messages(command: Callable[..., None]) -> Callable[..., None]:
             tell("Error: " + re.sub(r"^\[Errno \w+\] ", "", str(error)))
             raise typer.Exit(BAD_INPUT) from error
         except KeyboardInterrupt as interrupt:
-            tell("Interrupted. Nothing was saved.")
+            saved = examples(sorted(path.name for path in MOVED_IN.get() if path.exists()), 20)
+            tell(
+                f"Interrupted, but these files had been saved whole: {saved}."
+                if saved
+                else "Interrupted. Nothing was saved."
+            )
             raise typer.Exit(INTERRUPTED) from interrupt
 
     return guarded

@@ -95,7 +95,7 @@ def curves(
         build = model.function(**options)
         result = mz.analyze(study, build, progress=True, **arguments)
     outcome = describe_outcome(result)
-    with folder.staged() as stage:
+    with folder.staged(result) as stage:
         write_fit(result, f"{description}\n\n{outcome}", stage, GENE_FILES)
     echo(f"\n{outcome}")
     finish(result, out, GENE_FILES)

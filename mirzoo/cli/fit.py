@@ -19,11 +19,12 @@ from mirzoo.cli.running import Running
 @grouped_options
 def check(inputs: Inputs) -> None:
     """Say what was read, matched and left out, and suggest the command to run. Fits nothing."""
+    from mirzoo.analysis.circularity import circularity
     from mirzoo.cli.suggestion import suggest
     from mirzoo.data.covariates import covariate_warning
 
     study, _ = inputs.read_aloud(needs_pairs=False)
-    if warning := covariate_warning(study, inputs.covariates):
+    for warning in filter(None, [covariate_warning(study, inputs.covariates), circularity(study, inputs.covariates)]):
         tell(f"Warning: {warning}")
     echo("\nNext, likeliest first:")
     for reason, options, command in suggest(study, inputs.covariates):
@@ -44,7 +45,7 @@ def fit(inputs: Inputs, model: PairModel, running: Running, out: Out, overwrite:
         build = model.function(covariates=inputs.covariates)
         result = mz.analyze(study, build, progress=True, **arguments)
     outcome = describe_outcome(result)
-    with folder.staged() as stage:
+    with folder.staged(result) as stage:
         write_fit(result, f"{description}\n\n{outcome}", stage, files)
     echo(f"\n{outcome}")
     finish(result, out, files)
@@ -68,7 +69,7 @@ def demo(
     outcome = describe_outcome(result)
     if folder:
         tables = [study.mrna.reset_index(names="gene"), study.mirna.reset_index(names="mirna"), study.predictions]
-        with folder.staged() as stage:
+        with folder.staged(result) as stage:
             write_fit(result, f"{study}\n\n{outcome}", stage)
             for name, table in zip(simulated, [*tables, truth[truth["active"]]], strict=True):
                 write_csv(table, stage / f"demo_{name}")

@@ -8,17 +8,18 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import mirzoo as mz
-from mirzoo.cli.console import INTERRUPTED, tell, typed_command
+from mirzoo.cli.console import INTERRUPTED, recorded_command, tell
 from mirzoo.errors import InputError, examples
 from mirzoo.io.whole_files import clear_abandoned, whole_files
+from mirzoo.provenance import without_folders
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,7 @@ _ROWS_AT_ONCE = 20_000
 PAIR_FILES = ("report.html", "edges.csv", "mirnas.csv", "groups.csv", "activities.csv", "summary.txt", FIT)
 GENE_FILES = ("report.html", "genes.csv", "summary.txt", FIT)
 NETWORK, ACTIVITIES = "network.csv", "activities.csv"
+_TABLES = {name for name in (*PAIR_FILES, *GENE_FILES, NETWORK) if name.endswith(".csv")}
 
 
 class ResultFolder:
@@ -47,8 +49,16 @@ class ResultFolder:
             raise InputError(f"Cannot write results to the folder {path}: {error.strerror}. Choose another.") from error
 
     @contextmanager
-    def staged(self) -> Iterator[Path]:
-        """Give a place to write the files. They move in together if the block succeeds."""
+    def staged(self, result: xr.DataTree | None = None) -> Iterator[Path]:
+        """Give a place to write the files. They move in together if the block succeeds.
+
+        A `result` that was interrupted replaces only another that was.
+        """
+        has_earlier = any((self._path / name).exists() for name in self._names)
+        is_partial = result is not None and _interruption(result.attrs)
+        if is_partial and has_earlier and not _interruption(_attributes_of(self._path / FIT)):
+            tell(f"Interrupted. The earlier results in {self._path} were kept, and the partial ones were not saved.")
+            raise typer.Exit(INTERRUPTED)
         usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the drafts go
         try:
             with whole_files(self._path, self._outdated) as stage:
@@ -73,7 +83,9 @@ class ResultFolder:
             )
 
     def _outdated(self) -> list[str]:
-        tables = _tables_of(self._path / FIT) if FIT in self._names else []
+        """With the earlier fit's tables, since another model's would pass for the new fit's."""
+        listed = str(_attributes_of(self._path / FIT).get("tables", "")).split() if FIT in self._names else []
+        tables = [name for name in listed if name in _TABLES and (self._path / name).is_file()]
         return [*self._names, *(name for name in tables if not self._input_at(name))]
 
     def _input_at(self, name: str) -> Path | None:
@@ -103,14 +115,13 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def _tables_of(fit: Path) -> list[str]:
-    """The tables that were written with an earlier fit. Another model's would otherwise pass for the new fit's."""
+def _attributes_of(fit: Path) -> dict[str, Any]:
+    """Those of an earlier fit; none if it is missing or damaged."""
     import h5netcdf
 
-    with suppress(OSError), h5netcdf.File(fit) as file:
-        listed = file.attrs.get("tables", "").split()
-        return [name for name in listed if name == Path(name).name and fit.with_name(name).is_file()]
-    return []
+    with suppress(Exception), h5netcdf.File(fit) as file:
+        return {name: file.attrs[name] for name in ("tables", "stopped", "controls_interrupted") if name in file.attrs}
+    return {}
 
 
 def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[str] = PAIR_FILES) -> None:
@@ -119,11 +130,11 @@ def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[s
     tables = {name: table for name, table in (tables | {NETWORK: mz.papers.chu.network}).items() if name in names}
     if "activities" in result.children:
         tables[ACTIVITIES] = lambda fit: mz.activities(fit).reset_index(allow_duplicates=True)
-    result.attrs |= {"command": typed_command(), "tables": " ".join(tables)}
+    result.attrs |= {"command": recorded_command(), "tables": " ".join(tables)}
     mz.save(result, folder / FIT)
     for name, table in tables.items():
         write_csv(table(result), folder / name)
-    (folder / "summary.txt").write_text(summary + "\n", encoding="utf-8")
+    (folder / "summary.txt").write_text(without_folders(summary) + "\n", encoding="utf-8")
     try:
         mz.report(result, folder / "report.html")
     except OSError:
@@ -132,18 +143,21 @@ def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[s
         tell(f"Warning: the report could not be made ({error!r}). The other results are complete.")
 
 
-def _was_interrupted(result: xr.DataTree) -> bool:
-    return result.attrs.get("stopped") == "interrupted"
+def _interruption(attributes: Mapping[Any, Any]) -> str:
+    """What Ctrl-C has cost a fit with these attributes; empty if it is complete."""
+    if attributes.get("controls_interrupted"):
+        return "the controls did not finish, so these results have no q-values and no calls"
+    return "these results are from a partial fit" if attributes.get("stopped") == "interrupted" else ""
 
 
 def describe_outcome(result: xr.DataTree) -> str:
-    label = ["INTERRUPTED: these results are from a partial fit."] if _was_interrupted(result) else []
+    label = [f"INTERRUPTED: {cost}."] if (cost := _interruption(result.attrs)) else []
     return "\n\n".join([*label, mz.summarize(result), str(mz.diagnose(result))])
 
 
 def finish(result: xr.DataTree, out: Path | None, names: Sequence[str]) -> None:
     if out:
         written = [name for name in names if (out.expanduser() / name).exists()]
-        tell(f"Wrote {'a partial fit: ' if _was_interrupted(result) else ''}{', '.join(written)} to {out}")
-    if _was_interrupted(result):
+        tell(f"Wrote {'a partial fit: ' if _interruption(result.attrs) else ''}{', '.join(written)} to {out}")
+    if _interruption(result.attrs):
         raise typer.Exit(INTERRUPTED)

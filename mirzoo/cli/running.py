@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from mirzoo.cli.console import warn_unused
 from mirzoo.cli.options import OptionGroup, Seed, given, running
+from mirzoo.errors import MOST_CHAINS, MOST_DRAWS, MOST_SHUFFLES
 
 # `inference.engines.NAMES`, which cannot be imported without PyMC.
 EngineName = Literal[
@@ -36,6 +37,7 @@ class Running(OptionGroup):
         running(
             "Shuffled controls: by default 19, or 1 where each needs sampling. More let shorter lists be called.",
             min=1,
+            max=MOST_SHUFFLES,
             metavar="N",
         ),
     ] = None
@@ -43,9 +45,12 @@ class Running(OptionGroup):
         EngineName | None, running("The sampler; by default the fastest that is exact.", metavar="NAME")
     ] = None
     draws: Annotated[
-        int | None, running("Draws a chain; by default as many as convergence takes.", min=1, metavar="N")
+        int | None,
+        running("Draws a chain; by default as many as convergence takes.", min=1, max=MOST_DRAWS, metavar="N"),
     ] = None
-    chains: Annotated[int | None, running("Number of chains; by default 4.", min=1, metavar="N")] = None
+    chains: Annotated[int | None, running("Number of chains; by default 4.", min=1, max=MOST_CHAINS, metavar="N")] = (
+        None
+    )
     cores: Annotated[int | None, running("Cores to use.", min=1, metavar="N")] = None
     scheduler: Annotated[
         str | None, running("A dask scheduler to run on, such as tcp://host:8786.", metavar="ADDRESS")

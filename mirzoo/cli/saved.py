@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import mirzoo as mz
-from mirzoo.cli.console import plain_messages, tell, typed_command, warn_unused
+from mirzoo.cli.console import plain_messages, recorded_command, tell, warn_unused
 from mirzoo.cli.options import (
     Aliases,
     BestPairs,
@@ -125,7 +125,7 @@ def evaluate(
     from mirzoo.reporting.folder import keep_evaluation
 
     try:
-        path = keep_evaluation(result, table, fit_file(folder).parent, typed_command())
+        path = keep_evaluation(result, table, fit_file(folder).parent, recorded_command())
     except OSError as error:  # the table has been printed, so a read-only folder is no error
         tell(f"Warning: the result could not be kept for the report. {error.strerror}")
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import echo
 
 import mirzoo as mz
-from mirzoo.cli.console import plain_messages, tell, typed_command
+from mirzoo.cli.console import plain_messages, recorded_command, tell
 from mirzoo.cli.inputs import Inputs
 from mirzoo.cli.model_choice import PairModel
 from mirzoo.cli.options import Out, Overwrite, assignment, grouped_options, modelling
@@ -52,7 +52,7 @@ def sensitivity(
         tried = mz.read_prior_choices(choices) if choices else {}
         tried |= {name: [*tried.get(name, []), *numbers] for name, numbers in values.items()}
         result = mz.sensitivity(build, study, tried, leave_out_sources=leave_out_sources, **arguments)
-    result.attrs["command"] = typed_command()
+    result.attrs["command"] = recorded_command()
     calls = mz.surviving_calls(result)
 
     from mirzoo.io.saved_fits import write_netcdf

@@ -21,7 +21,7 @@ from mirzoo.io.names.spelling import natural_key
 
 _FUNCTIONS = ("C", "I", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs", "np.log", "np.log2", "np.sqrt")
 _ARITHMETIC = (
-    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.keyword),
+    *(ast.Expression, ast.Name, ast.Load, ast.List),
     *(ast.BinOp, ast.operator, ast.UnaryOp, ast.unaryop, ast.Compare, ast.cmpop),
 )
 _LABEL_WORDS = re.compile(
@@ -46,7 +46,6 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
     (`patient`, `batch`, `plate`, ...) are groups. `C(column)` forces groups and `I(column)` a slope.
     """
     from formulaic import Formula, SimpleFormula
-    from formulaic.errors import FormulaicError
 
     table = require_table(table, f"The covariates {formula!r} need", "one column a covariate")
     try:
@@ -56,16 +55,15 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
         factors = [factor for term in parsed for factor in term.factors]
         bare = {factor.expr for factor in factors if factor.eval_method.value == "lookup"}
         expressions = [factor.expr for factor in factors if factor.eval_method.value == "python"]
-        _refuse_other_code(expressions, formula)
-        code = " ".join(expressions)
-        inner = {quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|(\w+)\b(?![(.=])", code)}
-        inner = {word for word in inner if word.casefold() in map(str.casefold, table)}
+        inner = {name for expression in expressions for name in _columns_in(expression, formula)}
         used = _covariate_columns(table, sorted(bare | inner), bare)
         with np.errstate(all="ignore"):
             matrix = parsed.get_model_matrix(used, context={}, na_action="ignore")
-    except (FormulaicError, SyntaxError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # a transform with wrong arguments can raise anything
         raise InputError(
-            f"Cannot use the covariates {formula!r}: {str(error).splitlines()[0]}\n"
+            f"Cannot use the covariates {formula!r}: {(str(error) or repr(error)).splitlines()[0]}\n"
             f"Join column names with '+'. The columns are {examples(table.columns, 20)}."
         ) from error
 
@@ -84,18 +82,43 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
     return Design(columns, [terms[index] for index in kept], groups)
 
 
-def _refuse_other_code(expressions: list[str], formula: str) -> None:
-    """formulaic evaluates terms as Python. Allow arithmetic and its own transforms, so that a formula runs nothing."""
-    for expression in expressions:
-        for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "column", expression).strip(), mode="eval")):
-            function = node.func if isinstance(node, ast.Call) else node
-            if isinstance(node, ast.Call | ast.Attribute) and ast.unparse(function) in _FUNCTIONS:
-                continue
-            if not isinstance(node, _ARITHMETIC):
-                raise InputError(
-                    f"The covariates {formula!r} use {ast.unparse(function)!r}. A formula may hold column names, "
-                    f"arithmetic and: {', '.join(_FUNCTIONS)}. Put anything else into the sample table as a column."
-                )
+def _columns_in(expression: str, formula: str) -> set[str]:
+    """The names that a term uses, having checked that it holds only arithmetic and the known transforms.
+
+    formulaic evaluates terms as Python, so this checks the syntax tree of the very code that it will evaluate.
+    """
+    from formulaic.utils.code import sanitize_variable_names
+
+    quoted: dict[str, str] = {}
+    nodes: list[ast.AST] = [ast.parse(sanitize_variable_names(expression, {}, quoted), mode="eval")]
+    names = set()
+    while nodes:
+        node = nodes.pop()
+        if not _is_allowed(node):
+            shown = ast.unparse(node.func if isinstance(node, ast.Call) else node)
+            raise InputError(
+                f"The covariates {formula!r} use {shown!r}. A formula may hold column names, arithmetic and: "
+                f"{', '.join(_FUNCTIONS)}. Put anything else into the sample table as a column."
+            )
+        if isinstance(node, ast.Name):
+            names.add(quoted.get(node.id, node.id))
+        nodes += [*node.args, *node.keywords] if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    return names
+
+
+def _is_allowed(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(function):
+            return ast.unparse(function) in _FUNCTIONS
+        case ast.keyword(name):
+            return name is not None and not name.startswith("_")
+        case ast.Constant(str(text)):  # formulaic pastes a transform's text into further code
+            return text.isprintable() and not re.search(r"[\"'`\\]", text)
+        case ast.Constant(value):
+            return value is None or isinstance(value, int | float)
+        case ast.BinOp(_, ast.Pow() | ast.LShift()) if not any(isinstance(each, ast.Name) for each in ast.walk(node)):
+            return bool(re.fullmatch(r"[\d.]+ \*\* \(?-?[\d.]{1,3}\)?", ast.unparse(node)))  # 9**9**9 would never end
+    return isinstance(node, _ARITHMETIC)
 
 
 def _quote_names(formula: str, columns: pd.Index) -> str:

@@ -7,16 +7,21 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
+from mirzoo.data.experiment import Experiment
 from mirzoo.inference.convergence import LARGE_MCSE, edge_figures, shortfalls, variable_table
 from mirzoo.results import classification
 from mirzoo.results.contents import group_of, require_fit
-from mirzoo.results.controls import FAILED, judged_controls
+from mirzoo.results.controls import FAILED, input_fault, judged_controls
 from mirzoo.results.wording import has_background
 
 _MOST_DIVERGING = 0.01
 _LEAST_SLAB_ACCEPTANCE = 0.2
 _FEWEST_DRAWS = 50
 _STUCK_R_HAT = 1.5
+_FAULT_TITLES = {
+    "circular": "The predictions seem to have been chosen by these data",
+    "reversed": "The signs of the input seem to be reversed",
+}
 
 
 class Problem(NamedTuple):
@@ -35,6 +40,7 @@ class Verdict:
     notes: list[str]
     variables: pd.DataFrame
     edges: dict[str, float] = field(default_factory=dict)
+    input_fault: str = ""  # in a few words, if the study itself is at fault
 
     @property
     def reasons(self) -> list[str]:
@@ -58,7 +64,8 @@ class Verdict:
 
     @property
     def title(self) -> str:
-        return f"The model failed its controls. {self.headline}" if self.controls_passed is False else self.headline
+        failure = self.input_fault or "The model failed its controls"
+        return f"{failure}. {self.headline}" if self.controls_passed is False else self.headline
 
 
 def diagnose(fit: xr.DataTree) -> Verdict:
@@ -102,10 +109,34 @@ def diagnose(fit: xr.DataTree) -> Verdict:
     else:
         failures = _control_problems(fit) if is_checked else []
     passed = not failures if is_checked or failures else None
-    return Verdict(not problems, passed, headline, problems + failures, notes, variables, edges)
+    fault = _FAULT_TITLES.get(input_fault(fit)[0], "")
+    ordered = failures + problems if fault else problems + failures
+    return Verdict(not problems, passed, headline, ordered, notes, variables, edges, fault)
+
+
+def _causes_of_reversal(experiment: Experiment) -> str:
+    causes = []
+    if experiment.perturbed:
+        causes.append("`--perturbed` has `:up` (a mimic) for `:down` (an inhibitor or knock-out), or the reverse")
+    if experiment.fold_changes:
+        causes.append("a table of fold changes compares control against treated")
+    else:
+        if experiment.perturbed:
+            causes.append("`--contrast` names the control before the treated group")
+        elif experiment.contrast:
+            causes.append("the groups' sample names are swapped in one table")
+        causes.append("a table holds Ct or delta Ct, which fall as expression rises (give it the scale `ct`)")
+        causes.append("a table holds log ratios of the reference over the sample")
+    return f"Check whether {'; or '.join(causes)}. Then fit again."
 
 
 def _control_problems(fit: xr.DataTree) -> list[Problem]:
+    kind, finding = input_fault(fit)
+    if kind == "circular":
+        remedy = "Give the predictions whole, and do not choose `--genes` by the direction of their change."
+        return [Problem(finding, remedy)]
+    if kind == "reversed":
+        return [Problem(finding, _causes_of_reversal(Experiment.of(fit)))]
     table = judged_controls(fit)
     real, failed = table["calls"].iloc[0], table[table["result"] == FAILED]
     if failed.empty:

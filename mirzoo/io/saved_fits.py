@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from contextlib import nullcontext
+from numbers import Integral
 from pathlib import Path
 
 import xarray as xr
@@ -43,9 +44,11 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
         raise InputError(f"There is no file {path}. Give the path of a saved fit, such as results/fit.nc.")
     try:
         fit = xr.load_datatree(source, engine="h5netcdf")
-    except (OSError, ValueError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # HDF5 raises errors of many kinds on a damaged file
         raise InputError(f"{path} is not a saved fit, or is damaged: {error}") from error
-    if "format_version" not in fit.attrs:
+    if not isinstance(fit.attrs.get("format_version"), Integral):
         raise InputError(f"{path} was not written by mirzoo. Open it with xarray.load_datatree.")
     if fit.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(

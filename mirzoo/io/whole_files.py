@@ -10,14 +10,20 @@ import os
 import platform
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from zlib import crc32
 
 import psutil
 
 from mirzoo.errors import InputError
+
+# A caller that sets this to a list learns which files were saved, even if Ctrl-C comes just then.
+MOVED_IN: ContextVar[list[Path]] = ContextVar("moved_in")
 
 
 @contextmanager
@@ -28,23 +34,28 @@ def whole_file(path: str | os.PathLike[str], overwrite: bool, example: str) -> I
         raise InputError(f"{path} is a folder. Give a file name, such as {Path(path) / example}.")
     if target.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass overwrite=True to replace it.")
-    with _stage(target.parent, path) as stage:
+    with ExitStack() as ending, _stage(target.parent, path) as stage:
         draft = stage / "new" / target.name
         yield draft
         _flush(draft)
+        ending.enter_context(_ctrl_c_delayed())
         draft.replace(target)
+        MOVED_IN.get([]).append(target)
 
 
 @contextmanager
 def whole_files(folder: Path, outdated: Callable[[], Iterable[str]]) -> Iterator[Path]:
     """Give a place to write files. If the block succeeds they all move in, and the files that `outdated` names go."""
-    with _stage(folder, f"the results to {folder}") as stage:
+    with ExitStack() as ending, _stage(folder, f"the results to {folder}") as stage:
         yield stage / "new"
         for path in [*(stage / "new").iterdir(), stage / "new"]:
             _flush(path)
-        earlier = {name for name in [*outdated(), *_names_in(stage / "new")] if (folder / name).exists()}
+        ending.enter_context(_ctrl_c_delayed())
+        new = _names_in(stage / "new")
+        earlier = {name for name in [*outdated(), *new] if (folder / name).exists()}
         for source, target in _by_links(stage, earlier) or _one_by_one(stage, earlier):
             source.replace(target)
+        MOVED_IN.get([]).extend(folder / name for name in new)
 
 
 def clear_abandoned(folder: Path) -> None:
@@ -53,6 +64,22 @@ def clear_abandoned(folder: Path) -> None:
         with suppress(OSError, ValueError):  # another user's, or another process is clearing it
             if not psutil.pid_exists(int(stage.name.split("-")[2])):
                 _settle(stage)
+
+
+@contextmanager
+def _ctrl_c_delayed() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends, so that it cannot leave links and a stage behind."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _prefix() -> str:

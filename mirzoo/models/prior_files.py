@@ -1,6 +1,7 @@
 """Priors as text: read from a TOML file such as `eta = -3`, and described in a table."""
 
 import os
+import reprlib
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pytensor.graph.traversal import ancestors
 from mirzoo.errors import InputError
 from mirzoo.models.priors import Prior, label
 
+_MOST_LEVELS, _MOST_BYTES = 5, 2**20
 _SHARED_MEANINGS = {"active": "whether the miRNA regulates the gene"}
 
 
@@ -43,6 +45,8 @@ def read_prior_choices(path: str | os.PathLike[str]) -> dict[str, list[Any]]:
 
 def _entries(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
+        if Path(path).stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is over 1 MB, which is too large for a file of priors. Check the path.")
         entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
@@ -50,27 +54,32 @@ def _entries(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. A line looks like: eta = -3.5") from error
+    except RecursionError as error:
+        raise InputError(f"{path} has brackets nested too deeply to read. A line looks like: eta = -3.5") from error
     if not entries:
         raise InputError(f"{path} holds no priors. A line looks like: eta = -3.5")
     return entries
 
 
-def _prior(entry: Any, place: str) -> Any:
+def _prior(entry: Any, place: str, level: int = 1) -> Any:
     if isinstance(entry, dict):
+        if level > _MOST_LEVELS:
+            raise InputError(f"{place} nests priors more than {_MOST_LEVELS} deep. Give this parameter a number.")
         given = {
             key.lower() if key.lower() in {"distribution", "dims", "squared"} else key: entry[key] for key in entry
         }
         if "distribution" not in given:
             raise InputError(f'{place} names no family. Add a key such as distribution = "Normal".')
         options = {key: given.pop(key) for key in ("distribution", "dims", "squared") if key in given}
-        parameters = {key: _prior(value, f"{place}.{key}") for key, value in given.items()}
+        parameters = {key: _prior(value, f"{place}.{key}", level + 1) for key, value in given.items()}
         try:
             return Prior(**options, **parameters)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
     if not all(type(number) in {int, float} for number in (entry if isinstance(entry, list) else [entry])):
         raise InputError(
-            f'{place} is {entry!r}. Give a number, or a table such as {{ distribution = "Normal", mu = 0 }}.'
+            f"{place} is {reprlib.repr(entry)}. "
+            'Give a number, or a table such as { distribution = "Normal", mu = 0 }.'
         )
     return entry
 

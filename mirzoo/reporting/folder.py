@@ -30,7 +30,7 @@ def evaluations_in(folder: Path, fit: xr.DataTree) -> list[pd.DataFrame]:
         try:
             content = json.loads(path.read_text(encoding="utf-8"))
             table, evaluated = pd.DataFrame(**content.pop("table"), dtype=float), content.pop("fit")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(f"{path} is damaged, or was not written by `mirzoo evaluate`. Move it away.") from error
         if evaluated != fingerprint(fit):
             warnings.warn(f"{path} is of another fit, so it is left out. Run `mirzoo evaluate` again.", stacklevel=2)
@@ -45,7 +45,7 @@ def sensitivity_in(folder: Path) -> xr.Dataset | None:
         return None
     try:
         return xr.load_dataset(path, engine="h5netcdf")
-    except (OSError, ValueError) as error:
+    except Exception as error:  # HDF5 raises errors of many kinds on a damaged file
         raise InputError(f"{path} is damaged, or was not written by `mirzoo sensitivity`. Move it away.") from error
 
 

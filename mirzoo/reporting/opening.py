@@ -84,8 +84,11 @@ def _study(results: Results) -> list[str]:
 
 def _warning(results: Results) -> tuple[str, str] | None:
     """What takes the place of the findings if the verdict fails."""
+    if fault := results.verdict.input_fault:
+        return fault, "Do not use these results. Mend the input as described below, and fit again."
     if results.fit.attrs["engine"] == "mode":
-        return "A quick estimate, not a full fit", "Every number below is provisional."
+        cut_short = " The run was interrupted during its controls." * ("controls_interrupted" in results.fit.attrs)
+        return "A quick estimate, not a full fit", f"Every number below is provisional.{cut_short}"
     if not results.verdict.converged:
         return "Do not rely on this fit: it has not converged", "Every number below is provisional."
     if results.verdict.controls_passed is False:
@@ -109,6 +112,8 @@ def _headline(results: Results) -> str:
 
 
 def _advice(results: Results) -> str:
+    if results.fit.attrs.get("controls_interrupted"):
+        return "The run was interrupted during its controls, so nothing is called. Run it again, to its end."
     if not results.has_controls:
         return (
             "On real data a model's own numbers can be far too sure, so nothing is called. "
@@ -149,6 +154,8 @@ def _of_controls(results: Results, detail: str, section: str) -> Check:
 def _controls(results: Results) -> Check:
     if not results.has_controls:
         return _of_controls(results, "", "")
+    if fault := results.verdict.input_fault:
+        return _of_controls(results, f"{fault}.", "evidence")
     table = judged_controls(results.fit)
     judged = table[table["result"].isin(["passed", "high", FAILED])]
     real, false = round(table["calls"].iloc[0]), round(max(judged["calls"], default=0))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mirzoo.data.experiment import Experiment
+from mirzoo.provenance import OTHER_FOLDER, without_folders
 from mirzoo.reporting import cards
 from mirzoo.reporting.summary import Results
 from mirzoo.results.calls import LEVEL, distinct
@@ -43,8 +44,9 @@ def of(results: Results) -> Record:
     fit = results.fit
     priors = _priors(results)
     if "command" in fit.attrs:
-        command = fit.attrs["command"]
+        command = without_folders(fit.attrs["command"])  # an earlier version recorded whole paths
         note = "Run it where it was first run, with another `--out` or with `--overwrite`."
+        note += f" `{OTHER_FOLDER}` stands for a folder elsewhere, which is not recorded." * (OTHER_FOLDER in command)
     else:
         command = _python(results)
         note = "This fit was made in Python. Read `study` as before, and repeat any edit that you made to the model."
@@ -101,7 +103,7 @@ def _methods(results: Results) -> Iterator[str]:
     else:
         yield "As a negative control, the analysis was repeated with the labels shuffled."
     if results.verdict.controls_passed is False:
-        yield f"The {kind} failed its controls."
+        yield f"{results.verdict.input_fault or f'The {kind} failed its controls'}."
 
 
 def _adjusted_for(results: Results) -> list[str]:

@@ -22,7 +22,7 @@ from mirzoo.plots.style import Panel
 from mirzoo.reporting.cards import Card, cards
 from mirzoo.reporting.summary import Results
 from mirzoo.results.calls import called
-from mirzoo.results.contents import group_of
+from mirzoo.results.contents import data_fingerprint, group_of
 from mirzoo.results.controls import judged_controls
 from mirzoo.results.sensitivity import surviving_calls
 from mirzoo.results.wording import counted
@@ -173,6 +173,10 @@ def _sensitivity(results: Results, refits: xr.Dataset) -> Section:
     ends = [(refits[f"edge_{end}"], results.fit["edges"][end]) for end in ("mirna", "gene") if results.has_pairs]
     if not ends or not all(np.array_equal(*both) for both in ends):
         lead = ["The sensitivity analysis at hand is of other candidate pairs than this fit, so it is left out."]
+        return Section("sensitivity", "Sensitivity", lead, [])
+    if refits.attrs.get("data") != data_fingerprint(results.fit):
+        why = "is of other data than this fit" if "data" in refits.attrs else "does not record its data"
+        lead = [f"The sensitivity analysis at hand {why}, so it is left out. Run `mirzoo sensitivity` again."]
         return Section("sensitivity", "Sensitivity", lead, [])
     calls, n_fits = surviving_calls(refits), refits["n_calls"].size
     lead = [

@@ -13,13 +13,13 @@ from mirzoo.diagnostics.verdict import Verdict, diagnose
 from mirzoo.results.calls import CALL_LEVEL, LEVEL, called, distinct
 from mirzoo.results.classification import findings
 from mirzoo.results.contents import group_of, require_fit, study_data
-from mirzoo.results.controls import judged_controls
+from mirzoo.results.controls import FAILED, input_fault, judged_controls
 from mirzoo.results.edges import group_table, own_calls
 from mirzoo.results.genes import ranking_of
 from mirzoo.results.mirnas import mirna_table
 from mirzoo.results.wording import adjustments, counted, first_few, remarks
 
-_FEW_SAMPLES = 20
+_FEW_SAMPLES, _MANY_NEGATED_CALLS = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,12 +114,17 @@ def summarize(fit: xr.DataTree, top: int = 10) -> str:
         parts = [_mirnas(results, top), _pairs(results, top), _groups(results.groups, top), _controls(fit)]
     else:
         parts = [_unchecked(results, top)]
+    if fault := results.verdict.input_fault:
+        parts.insert(0, iter([f"{fault}, so do not use these results."]))
     return "\n\n".join(text for part in [*parts, remarks(fit), adjustments(fit)] if (text := "\n".join(part)))
 
 
 def _mirnas(results: Results, top: int) -> Iterator[str]:
     table, active, name = distinct(results.mirnas), results.active, results.regulator
     total = f"{len(table):,}{' families' * (name == 'family')}"
+    if active.empty and results.verdict.input_fault:
+        yield f"Active miRNAs: none of {total} at {LEVEL}."
+        return
     if active.empty:
         best = table.loc[table["q_value"].idxmin()]
         yield f"Active miRNAs: none of {total} at {LEVEL}. The best is {best[name]} (q = {best.q_value:.2g})."
@@ -141,6 +146,8 @@ def _pairs(results: Results, top: int) -> Iterator[str]:
     total = len(results.distinct_pairs)
     if calls.empty:
         yield f"Pairs called: none of {total:,} at {LEVEL}. {' '.join(why_no_calls(results))}"
+        if results.verdict.input_fault:
+            return
         yield "The ranking still says where to look first, but these are not findings:"
         yield from _rows(results.distinct_pairs.head(top), columns, top)
         return
@@ -152,6 +159,9 @@ def _pairs(results: Results, top: int) -> Iterator[str]:
 def why_no_calls(results: Results) -> Iterator[str]:
     fit, table = results.fit, results.ranking
     own = own_calls(fit) if "probability" in table else None
+    if results.verdict.input_fault:
+        yield input_fault(fit)[1]
+        return
     if reason := fit.attrs.get("why_no_calls"):
         yield reason
     elif own == 0 and len(called(results.groups)):
@@ -167,6 +177,8 @@ def why_no_calls(results: Results) -> Iterator[str]:
         data = scrambled.get(fdr.idxmax(), "associations of the opposite sign")
         claim = f"The model alone would call {own:,}, but" if own else "The controls do not support the list:"
         yield f"{claim} {data} do not rule out that over a tenth are false."
+    if own == 0 and (negated := int(group_of(fit, "controls").get("negated_calls", 0))) >= _MANY_NEGATED_CALLS:
+        yield f"With the miRNAs negated there are {negated:,} calls. That may be co-expression, but check the signs."
     samples = results.data.sizes.get("sample")
     if samples and samples < _FEW_SAMPLES:
         yield f"With only {samples} samples, a single pair needs a very large effect to stand out."
@@ -190,7 +202,7 @@ def _controls(fit: xr.DataTree) -> Iterator[str]:
             yield f"  {name}: {row.note}."
             continue
         count = f"{row.calls:,.1f} on average in {row.runs} runs" if row.runs > 1 else f"{row.calls:,.0f}"
-        verdict = f", {row.result}" if real and row.result else ""
+        verdict = f", {row.result}" if row.result and (real or row.result == FAILED) else ""
         yield f"  {name}: {count}{verdict} ({row.note})."
     if real and table["calls"]["decoy"] > CALL_LEVEL * real:
         yield "  The decoy does not enter the q-values, but it says that the predictions add little to these calls."
@@ -200,7 +212,8 @@ def _controls(fit: xr.DataTree) -> Iterator[str]:
 
 def _unchecked(results: Results, top: int) -> Iterator[str]:
     total = len(results.distinct_pairs)
-    yield f"No controls were run, so none of the {total:,} pairs is called: on real data a model's own"
+    why = "The controls were interrupted" if "controls_interrupted" in results.fit.attrs else "No controls were run"
+    yield f"{why}, so none of the {total:,} pairs is called: on real data a model's own"
     yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
     columns = [results.regulator, "gene", "target_kind", "score", "probability", "effect"]
     yield from _rows(results.distinct_pairs.head(top), columns, top)

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from scipy.linalg import orth
 
+from mirzoo.data.experiment import Experiment
 from mirzoo.errors import InputError
 
 
@@ -78,6 +79,17 @@ def fingerprint(fit: xr.DataTree) -> int:
     """A number by which files made from a fit can be matched with it."""
     scores = [fit[group]["score"].to_numpy().tobytes() for group in ("edges", "genes") if group in fit.children]
     return crc32(b"".join([*scores, *(name.encode() for name in sorted(fit.children))]))
+
+
+def data_fingerprint(fit: xr.DataTree) -> int:
+    """A number for the fit's input: its values, prediction scores and design. Refits under other priors share it."""
+    data, names = study_data(fit), ["mrna_expression", "source_scores", "treated", "pair"]
+    if Experiment.of(fit).fold_changes:  # with samples, the changes depend on the covariates
+        names += ["gene_log_fold_change", "mirna_log_fold_change"]
+    if not data.attrs.get("inferred"):
+        names.append("mirna_expression")
+    values = [np.ascontiguousarray(data[name], np.float32).tobytes() for name in names if name in data]
+    return crc32(b"".join([*values, Experiment.of(fit).to_json().encode()]))
 
 
 def target_names(pairs: pd.DataFrame) -> pd.Series:

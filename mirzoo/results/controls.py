@@ -18,6 +18,12 @@ FAILED = "failed"
 _MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
 
 
+def input_fault(fit: xr.DataTree) -> tuple[str, str]:
+    """What the controls found wrong with the study itself: `"circular"`, `"reversed"` or `""`, and the finding."""
+    found = fit["controls"].attrs if "controls" in fit.children else {}
+    return next(((kind, found[kind]) for kind in ("circular", "reversed") if kind in found), ("", ""))
+
+
 def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
     """Count the calls on the real data and in each control, from a fit or a result of `controls`.
 
@@ -51,10 +57,11 @@ def judged_controls(fit: xr.DataTree) -> pd.DataFrame:
     real, calls = table["calls"].iloc[0], table["calls"]
     has_own_fdr = "probability" in fit["edges"]
     allowed = real * (_MOST_SHARE_OF_CALLS if has_own_fdr else _MOST_SHARE_OF_TOP)
+    is_too_many = (real > 0) & (calls > allowed + 3 * np.sqrt(allowed + 1))  # beyond the noise of a count
     results = {
         "not run": table["runs"] == 0,
         "": table["control"].isin(["real", "decoy"]),
-        FAILED: (real > 0) & (calls > allowed + 3 * np.sqrt(allowed + 1)),  # beyond the noise of a count
+        FAILED: is_too_many | ((table["control"] == "negated") & (input_fault(fit)[0] == "reversed")),
         "high": calls > max(CALL_LEVEL * real, 1),
     }
     table.insert(3, "result", np.select(list(results.values()), list(results), "passed"))

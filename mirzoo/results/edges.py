@@ -9,6 +9,7 @@ import xarray as xr
 from mirzoo.errors import InputError
 from mirzoo.results.calls import CALL_LEVEL, bayes_fdr, called, q_values
 from mirzoo.results.contents import change_columns, group_of, require_fit
+from mirzoo.results.controls import input_fault
 
 _COLUMNS = (
     "mirna",
@@ -115,8 +116,8 @@ def group_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     table = table[["gene", "mirnas", "probability", "families"]]
     table = table[~table["gene"].isin(called(pairs)["gene"])].sort_values("probability", ascending=False, kind="stable")
     table.insert(3, "bayes_fdr", bayes_fdr(table["probability"].to_numpy()))
-    if "controls" in fit.children and table.empty:
-        table.insert(4, "q_value", np.empty(0))
+    if "controls" in fit.children and (table.empty or input_fault(fit)[0] == "circular"):
+        table.insert(4, "q_value", np.ones(len(table)))
     elif "controls" in fit.children:
         # The controls judge the model's probabilities, so a group is held to what they say of equally likely pairs.
         by_rank = fit["controls"]["fdr"].drop_sel(estimate="mirrored", errors="ignore").to_numpy()

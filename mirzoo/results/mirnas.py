@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from mirzoo.errors import InputError
 from mirzoo.results.calls import CALL_LEVEL, count_at_least, q_values
 from mirzoo.results.contents import change_columns, group_of, posterior_mean, require_fit
+from mirzoo.results.controls import input_fault
 from mirzoo.results.edges import edges
 
 _SHUFFLES_OF_PRIOR = 8  # how many shuffles the other miRNAs' spread is worth
@@ -43,6 +44,8 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     else:
         judged = table = _calibrated(fit) if "controls" in fit.children else activity_scores(fit).to_frame("score")
     table = table.assign(**change_columns(fit, "mirna"))
+    if input_fault(fit)[0] == "circular":
+        table["q_value"] = 1.0
     table["candidates"] = by_mirna.size()
     if "probability" in pairs:
         table["expected_targets"] = by_mirna["probability"].sum()

@@ -20,6 +20,7 @@ def folder(tmp_path, monkeypatch):
     for part in ("_evidence", "_convergence", "_predictive"):  # slow, and drawn in the report's own tests
         monkeypatch.setattr(sections, part, lambda _: [])
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.chdir(tmp_path)
     mz.save(fits.found(), tmp_path / "fit.nc")
     return tmp_path
 
@@ -40,7 +41,15 @@ def test_later_results_in_the_folder_join_the_report(folder):
     refits.to_netcdf(folder / "sensitivity.nc", engine="h5netcdf")
     assert run("report", folder).exit_code == 0
     assert page(folder).count('alt="Beside the baselines"') == 1 and 'alt="Under other priors"' in page(folder)
-    assert shlex.join(["mirzoo", *arguments]) in page(folder) and "Calls that do not survive" in page(folder)
+    assert shlex.join(["mirzoo", "evaluate", ".", "--validated", validated.name]) in page(folder)
+    assert "Calls that do not survive" in page(folder)
+    assert not any(str(folder.parent) in path.read_text() for path in folder.glob("evaluation-*.json"))
+
+    other = fits.found().copy(deep=True)
+    other["constant_data"]["mrna_expression"] = other["constant_data"]["mrna_expression"] + 0.1
+    mz.save(other, folder / "fit.nc", overwrite=True)
+    assert run("report", folder, "--overwrite").exit_code == 0
+    assert "is of other data" in page(folder) and 'alt="Under other priors"' not in page(folder)
 
     mz.save(fits.nothing_found(), folder / "fit.nc", overwrite=True)
     assert "--overwrite" in run("report", folder).stderr

@@ -55,6 +55,8 @@ def test_other_repeated_whole_numbers_are_a_slope_with_a_warning():
         ("barcode", "leaves 0; at least 3"),
         ("log(day)", "not finite"),
         ("gene ~ day", "more than one part"),
+        ('C(day, "A")', "Cannot use the covariates"),
+        ("C(day, print)", "no column 'print'"),
         ("(day", "Cannot use the covariates"),
     ],
 )
@@ -73,7 +75,18 @@ def test_a_formula_needs_a_sample_table():
         covariate_basis(STUDY.replace(samples=None), "patient")
 
 
-@pytest.mark.parametrize("formula", ["I(open('{}', 'w').write('x') + day)", "I(np.savetxt('{}', day) or day)"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "I(open('{}', 'w').write('x') + day)",
+        "I(np.savetxt('{}', day) or day)",
+        "I(day + ('`' == open('{}', 'w').close() == '`'))",
+        """center(day + (day == '") or open("{}", "w") or ("'))""",
+        "I(day.to_csv('{}'))",
+        "scale(day, _context='{}')",
+        "I(day + 9**9**9**9)",
+    ],
+)
 def test_a_formula_runs_no_other_code(formula, tmp_path):
     with pytest.raises(InputError, match="may hold column names"):
         covariate_basis(STUDY, formula.format(tmp_path / "written"))
@@ -82,3 +95,4 @@ def test_a_formula_runs_no_other_code(formula, tmp_path):
 
 def test_transforms_and_arithmetic_are_allowed():
     assert covariate_basis(STUDY, "np.log(day + 1) + I(day > 3) + poly(`rin.score`, degree=2)").shape == (12, 5)
+    assert covariate_basis(STUDY, "I(day / 10**3) + C(cell type, levels=['tumour', 'normal'])").shape == (12, 3)

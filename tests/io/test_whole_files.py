@@ -20,7 +20,7 @@ NEW = {"edges.csv": "new", "fit.nc": "new", "genes.csv": "new"} | OWN
 WRITER = """
 import errno, itertools, os, sys
 from pathlib import Path
-from mirzoo.whole_files import whole_file, whole_files
+from mirzoo.io.whole_files import whole_file, whole_files
 
 def write(folder, job, trouble, at):
     steps = itertools.count()

@@ -49,12 +49,7 @@ class Estimate:
 def estimate(study: Study, covariates: str | None = None, factors: int | str = "auto") -> Estimate:
     """Whiten the genes, find the families' activities, test them, and set each family against its background."""
     experiment, sites = study.experiment, find_sites(study)
-    whitened, activities = _of_genes(study, sites, covariates, factors)
-    levels = family_levels(study, sites.families)
-    if factors == "auto" and not experiment.compares:  # a treatment is neither a bias nor a module
-        activities = without_shared_bias(activities, levels.directions(whitened, activities))
-        activities = without_modules(activities, sites, levels.directions(whitened, activities), whitened.variance)
-
+    whitened, activities, levels = _adjusted(study, sites, covariates, factors)
     found = _test_families(study, covariates, sites, whitened, activities, levels)
     if study.is_control and not found.is_active.any():
         raise NothingLeftError("No family is active, so no pair can be called.")
@@ -84,9 +79,28 @@ def estimate(study: Study, covariates: str | None = None, factors: int | str = "
     )
 
 
+def family_tests(study: Study, covariates: str | None = None) -> tuple[Evidence, np.ndarray]:
+    """Only the test of which families are active; and for each, the t of all its targets' fall as it rises."""
+    sites = find_sites(study)
+    whitened, activities, levels = _adjusted(study, sites, covariates, "auto")
+    t = evidence.moderated_t(activities, sites, levels.directions(whitened, activities))[sites.asked]
+    return _test_families(study, covariates, sites, whitened, activities, levels), t
+
+
 def has_enough(sites: Sites, activities: Activities) -> bool:
     """Whether there are enough genes and samples to trust what a family's targets say of its activity."""
     return len(sites.genes) >= FEWEST_GENES and len(activities.removed) + 1 >= FEWEST_SAMPLES
+
+
+def _adjusted(
+    study: Study, sites: Sites, covariates: str | None, factors: int | str
+) -> tuple[Whitened, Activities, FamilyLevels]:
+    whitened, activities = _of_genes(study, sites, covariates, factors)
+    levels = family_levels(study, sites.families)
+    if factors == "auto" and not study.experiment.compares:  # a treatment is neither a bias nor a module
+        activities = without_shared_bias(activities, levels.directions(whitened, activities))
+        activities = without_modules(activities, sites, levels.directions(whitened, activities), whitened.variance)
+    return whitened, activities, levels
 
 
 _latest: WeakKeyDictionary[Sites, tuple[Hashable, tuple[Whitened, Activities]]] = WeakKeyDictionary()

@@ -48,7 +48,7 @@ def with_mirnas(
     asked, has_background = sites.asked, sites.has_background[sites.asked]
     falls, has_site = -mirnas[asked].astype(np.float32) @ activities.residual.T, (sites.strength > 0).T[asked]
     spread = np.sqrt(np.vecdot(falls, falls * ~has_site) / np.sum(~has_site, axis=1).clip(1))
-    t = _t(activities, sites, mirnas)
+    t = moderated_t(activities, sites, mirnas)
     t = t[asked] / spread.clip(1) / _excess_spread(t[sites.has_background & mirnas.any(axis=1)])
     many = stdtr(activities.df - 1 + _PRIOR_DF, -t) if activities.df > 1 else ndtr(-t)
     rows = [~own if is_enough else None for own, is_enough in zip(has_site, has_background, strict=True)]
@@ -68,7 +68,7 @@ def with_mirnas(
     if is_control and not (found := combined(many)).is_active.any():  # the shuffles could only raise the p-values
         return found
     # Outlying samples make the tails heavier than Student's. All families' shuffles together resolve them.
-    runs = [_t(activities, sites, other)[sites.has_background & other.any(axis=1)] for other in shuffled]
+    runs = [moderated_t(activities, sites, other)[sites.has_background & other.any(axis=1)] for other in shuffled]
     if len(chance := np.sort(np.concatenate([[], *runs]))):
         many = np.maximum(many, 1 - np.searchsorted(chance, t) / len(chance))
     return combined(many)
@@ -80,7 +80,7 @@ def _q_values(p_value: np.ndarray) -> np.ndarray:
     return q_value * max(np.mean(q_value > ACTIVE_LEVEL / (1 + ACTIVE_LEVEL)), _LEAST_INACTIVE_SHARE)
 
 
-def _t(activities: Activities, sites: Sites, mirnas: np.ndarray) -> np.ndarray:
+def moderated_t(activities: Activities, sites: Sites, mirnas: np.ndarray) -> np.ndarray:
     """A moderated t for each family: its activity along its miRNA, over the activity's sd in other directions."""
     along = np.vecdot(activities.values, mirnas)
     if activities.df == 1:
