@@ -12,7 +12,7 @@ from typing import Any
 
 FORMAT_VERSION = 2
 # The texts of a model that `fit` copies to its `attrs`.
-RECORDED = ("about", "experiment", "model_notes", "remarks", "why_no_calls", "method")
+RECORDED = ("about", "experiment", "model_notes", "remarks", "why_no_calls", "method", "symbols")
 OTHER_FOLDER = "..."
 _PATH_START = re.compile(r"(?<![\w.:/\\*)\]])(?:~?/|~\\|[A-Za-z]:[\\/]|\\\\)")
 _WHERE_IT_RUNS = ("cores", "executor")  # they change no result
@@ -68,7 +68,7 @@ def docstring_entries(docstring: str, title: str) -> list[str]:
 
 
 def described[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Let fits of this model or method record its name, its options and, from its docstring, what it is.
+    """Let fits of this model or method record its name, its options, its docstring's summary and the genes' symbols.
 
     The report's methods paragraph takes the docstring's first paragraph, and the entries of its `References` section.
     In a file of `models/` or `methods/`, it also makes the function a built-in one: see `catalogue`.
@@ -92,6 +92,9 @@ def described[**P, R](function: Callable[P, R]) -> Callable[P, R]:
         references = list(dict.fromkeys([*about["references"], *built_on]))
         others = [name for name, value in chosen.items() if name not in plain and value is not None]
         place["about"] = json.dumps(about | {"references": references, "options": plain, "other_options": others})
+        study: Any = arguments[0] if arguments else options.get("study")
+        if getattr(study, "symbols", None) is not None and not study.is_control:
+            place["symbols"] = study.symbols[study.symbols.index.isin(study.mrna.index)].to_json()
         return built
 
     return recording

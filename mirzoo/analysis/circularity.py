@@ -28,7 +28,7 @@ _FEWEST_OTHERS = 20
 # The filter may have used another normalisation, so a few pairs may rise, and a rise this small (in sds) is none.
 _MOST_RISING, _SMALL_RISE = 0.05, 0.2
 _MOST_STILL = 0.1
-_LEVEL_OF_SIGNS, _LEVEL_OF_EDGE, _LEVEL_OF_GAP = 1e-3, 0.01, 1e-4
+_LEVEL_OF_SIGNS, _LEVEL_OF_EDGE, _LEVEL_OF_GAP = 1e-3, 0.05, 1e-4
 _LEVEL_OF_EDGE_IF_PERTURBED = 1e-4  # after a knock-out or a mimic, the best sites can truly all respond
 
 
@@ -44,7 +44,7 @@ def circularity(study: Study, covariates: str | None = None) -> str:
     for source, is_listed in zip(pairs.sources, np.isfinite(pairs.scores).T, strict=True):
         if is_listed.any() and not is_listed.all():
             lists[f"the pairs of {source!r}"] = is_listed
-    level = _LEVEL_OF_EDGE_IF_PERTURBED if study.experiment.perturbed else _LEVEL_OF_EDGE
+    level = _LEVEL_OF_EDGE_IF_PERTURBED if study.experiment.perturbed or len(pairs.mirnas) == 1 else _LEVEL_OF_EDGE
     for name, rows in lists.items():
         for measure in _measures(study, pairs.take(rows), covariates):
             if _edge_p_value(measure) <= level:
@@ -117,7 +117,8 @@ def _edge_p_value(measure: _Measure) -> float:
     has_others = len(others) >= _FEWEST_OTHERS
     if not (has_others or is_z):
         return 1
-    small = _SMALL_RISE * (np.median(np.abs(others)) / ndtri(0.75) if has_others else 1)
+    sd = np.median(np.abs(others)) / ndtri(0.75) if has_others else 1
+    small = _SMALL_RISE * sd
     rising, usual = np.mean(falls < -small), np.mean(others < -small) if has_others else ndtr(-small)
     if rising > _MOST_RISING or binom.cdf(round(rising * count), count, usual) > _LEVEL_OF_SIGNS:
         return 1
@@ -129,7 +130,8 @@ def _edge_p_value(measure: _Measure) -> float:
     middle = np.median(passing) if len(passing) >= _FEWEST_OTHERS else -ndtri(ndtr(-min(edge, 30)) / 2)
     near_edge = np.mean(falls[falls >= edge] <= middle)
     # A filter leaves a half there. This is above what any normal shift leaves, given how many pairs it lets rise.
-    if_shifted = 0.1 + 3 * (rising + 1 / count)
+    # One more might have risen, unless the edge is far from 0.
+    if_shifted = 0.1 + 3 * (rising + 2 * ndtr(-edge / sd) / count)
     return float(binom.sf(round(near_edge * count) - 1, count, if_shifted))
 
 

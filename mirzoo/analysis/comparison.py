@@ -16,7 +16,7 @@ from mirzoo.diagnostics.verdict import diagnose
 from mirzoo.errors import InputError, examples
 from mirzoo.results.calls import CALL_LEVEL, called
 from mirzoo.results.classification import was_shuffled
-from mirzoo.results.contents import change_columns, profiles, recorded, require_fit
+from mirzoo.results.contents import change_columns, profiles, recorded, require_fit, symbols, with_symbols
 from mirzoo.results.controls import READINGS, control_table
 from mirzoo.results.genes import ranking_of
 from mirzoo.results.measures import check_top, top_overlap
@@ -102,7 +102,9 @@ def compare(fits: Mapping[str, Entry], *, top: float = 0.02, var_name: str | Non
     notes = list(_notes(results, rankings, table, top))
     if with_models and (without_models := [name for name in fits if name not in with_models]):
         notes.append(f"PSIS-LOO needs every fit's model: there is none for {examples(without_models)}.")
-    return _comparison(table if loo is None else loo.join(table), agreement, _ranks(rankings), notes)
+    known = {gene: symbol for fit in results.values() for gene, symbol in symbols(fit).items()}
+    ranks = with_symbols(_ranks(rankings), known)
+    return _comparison(table if loo is None else loo.join(table), agreement, ranks, notes)
 
 
 def _comparison(table: pd.DataFrame, agreement: pd.DataFrame, ranks: pd.DataFrame, notes: list[str]) -> Comparison:

@@ -60,7 +60,8 @@ def enrichment(
     chosen, notes = _chosen(table, fdr, top)
     background, found = pd.Index(table["gene"].unique()), set(chosen["gene"])
     notes.append(f"They have {len(found):,} of the {len(background):,} candidate genes, which are the background")
-    sets = _candidates_in_sets(gene_sets, background, References(gene_map=gene_map), notes)
+    other_ids = table.drop_duplicates("gene").set_index("gene").filter(["symbol"])
+    sets = _candidates_in_sets(gene_sets, other_ids, References(gene_map=gene_map), notes)
 
     rank = dict(zip(background, range(len(background)), strict=True))
     hits = [sorted(members & found, key=rank.__getitem__) for members in sets.values()]
@@ -81,6 +82,9 @@ def enrichment(
             "genes": [", ".join(names) for names in hits],
         }
     )
+    if "symbol" in other_ids:
+        symbol = other_ids["symbol"].dropna().to_dict()
+        result["symbols"] = [", ".join(symbol.get(gene, gene) for gene in names) for names in hits]
     result = result.sort_values("p_value", kind="stable", ignore_index=True)
     result.attrs |= {"notes": notes, "genes": len(found)}
     return result
@@ -109,16 +113,17 @@ def _chosen(table: pd.DataFrame, fdr: float, top: int | None) -> tuple[pd.DataFr
 
 
 def _candidates_in_sets(
-    source: GeneSetSource, background: pd.Index, references: References, notes: list[str]
+    source: GeneSetSource, other_ids: pd.DataFrame, references: References, notes: list[str]
 ) -> dict[str, set[str]]:
-    """The sets that have candidate genes, cut down to those and in the fit's spelling."""
+    """The sets that have candidate genes, cut down to those and in the fit's spelling: the index of `other_ids`."""
     if isinstance(source, str | os.PathLike):
         source = read_gene_sets(source)
     if not isinstance(source, Mapping) or any(isinstance(members, str) for members in source.values()):
         raise InputError("Give the gene sets as the path of a GMT file, or as a mapping from names to lists of genes.")
     written = {str(name): list(map(str, members)) for name, members in source.items()}
     names = list(dict.fromkeys(gene for members in written.values() for gene in members))
-    matches = match_genes(names, background, references=references)
+    background = other_ids.index
+    matches = match_genes(names, background, other_ids, references)
     if not matches.spelling:
         raise InputError(
             f"No gene of the sets is a candidate of this fit.\n  sets: {examples(names)}\n"

@@ -170,6 +170,7 @@ def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
     checked = power_scaling(model, result)["sensitivity"].dropna() if is_sampled else pd.Series()
     summary["power_scaling"] = xr.DataArray(checked.to_numpy(float), {"prior": checked.index.to_numpy(object)}, "prior")
     summary.attrs["data"] = data_fingerprint(result)  # the grid keeps the first fit's, which has every source
+    summary.attrs["symbols"] = result.attrs.get("symbols", "{}")
     return summary.assign(n_calls=int((table["fdr"] <= CALL_LEVEL).sum()), converged=int(diagnose(result).converged))
 
 

@@ -117,17 +117,17 @@ def _as_text(cell: object) -> object:
 
 def _attributes_of(fit: Path) -> dict[str, Any]:
     """Those of an earlier fit; none if it is missing or damaged."""
-    import h5netcdf
+    from mirzoo.io.saved_fits import read_attributes
 
-    with suppress(Exception), h5netcdf.File(fit) as file:
-        return {name: file.attrs[name] for name in ("tables", "stopped", "controls_interrupted") if name in file.attrs}
+    with suppress(Exception):
+        return read_attributes(fit)
     return {}
 
 
 def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[str] = PAIR_FILES) -> None:
     """Write the fit, the summary, the report and those tables that `names` lists."""
     tables = {"edges.csv": mz.edges, "mirnas.csv": mz.mirnas, "groups.csv": mz.groups, "genes.csv": mz.genes}
-    tables = {name: table for name, table in (tables | {NETWORK: mz.papers.chu.network}).items() if name in names}
+    tables = {name: table for name, table in (tables | {NETWORK: _network}).items() if name in names}
     if "activities" in result.children:
         tables[ACTIVITIES] = lambda fit: mz.activities(fit).reset_index(allow_duplicates=True)
     result.attrs |= {"command": recorded_command(), "tables": " ".join(tables)}
@@ -141,6 +141,12 @@ def write_fit(result: xr.DataTree, summary: str, folder: Path, names: Sequence[s
         raise
     except Exception as error:  # the fit may have taken hours
         tell(f"Warning: the report could not be made ({error!r}). The other results are complete.")
+
+
+def _network(fit: xr.DataTree) -> pd.DataFrame:
+    from mirzoo.results.contents import symbols, with_symbols
+
+    return with_symbols(mz.papers.chu.network(fit), symbols(fit), "target")
 
 
 def _interruption(attributes: Mapping[Any, Any]) -> str:

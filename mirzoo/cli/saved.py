@@ -150,7 +150,7 @@ def enrich(
     if csv:
         echo(write_csv(table), nl=False)
     else:
-        shown = table.head(_SETS_SHOWN)
+        shown = table.head(_SETS_SHOWN).drop(columns=["genes"] * ("symbols" in table))
         echo(f"Enriched at q ≤ {_LEVEL}: {(table['q_value'] <= _LEVEL).sum():,} sets. The best {len(shown)}:")
         echo(shown.to_string(index=False, float_format="%.3g", max_colwidth=_GENES_WIDTH) + "\n")
     for note in table.attrs["notes"]:

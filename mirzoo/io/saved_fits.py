@@ -6,7 +6,9 @@ import sys
 from contextlib import nullcontext
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
+import h5py
 import xarray as xr
 
 from mirzoo.errors import InputError
@@ -43,6 +45,7 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
     if not source.is_file():
         raise InputError(f"There is no file {path}. Give the path of a saved fit, such as results/fit.nc.")
     try:
+        read_attributes(source)
         fit = xr.load_datatree(source, engine="h5netcdf")
     except MemoryError:
         raise
@@ -56,6 +59,12 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
             "Upgrade mirzoo."
         )
     return format_1.converted(fit) if fit.attrs["format_version"] == 1 else fit
+
+
+def read_attributes(path: Path) -> dict[str, Any]:
+    """A netCDF file's own attributes. Read them first: if h5netcdf cannot, it prints a traceback when collected."""
+    with h5py.File(path) as file:
+        return dict(file.attrs)
 
 
 def write_netcdf(data: xr.DataTree | xr.Dataset, path: Path) -> None:

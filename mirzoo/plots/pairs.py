@@ -17,7 +17,9 @@ from mirzoo.results.contents import (
     profiles,
     removed_directions,
     sample_groups,
+    shown_names,
     study_data,
+    symbols,
     target_names,
     target_profiles,
 )
@@ -29,7 +31,7 @@ _UNCALLED_SHOWN = 20
 def plot_pair(fit: xr.DataTree, mirna: str, gene: str) -> Figure:
     """Plot one pair's values in each sample: raw and, if the model adjusted for anything, adjusted.
 
-    A protein is named as in `"TP53 (protein)"`.
+    A gene may be named by its symbol, and a protein is named as in `"TP53 (protein)"`.
 
     Returns
     -------
@@ -38,6 +40,7 @@ def plot_pair(fit: xr.DataTree, mirna: str, gene: str) -> Figure:
     tables = profiles(fit, "mirna_expression"), target_profiles(fit)
     if any(table.empty for table in tables):
         raise NothingToPlotError("This fit holds no values of single samples, so a pair has no scatter plot.")
+    gene, gene_label = _id_and_label(fit, str(gene), tables[1].index)
     values = np.array([_row(table, str(name)) for table, name in zip(tables, (mirna, gene), strict=True)])
     views = {"Raw": values}
     if (directions := removed_directions(fit)) is not None:
@@ -47,9 +50,21 @@ def plot_pair(fit: xr.DataTree, mirna: str, gene: str) -> Figure:
         units = "log scale" if title == "Raw" else "residual"
         mirna_units = "inferred activity" if study_data(fit).attrs.get("inferred") else units
         correlation = _scatter(axes, x, y, sample_groups(fit))
-        labels = {"xlabel": f"{name_label(mirna)} ({mirna_units})", "ylabel": f"{name_label(gene)} ({units})"}
+        labels = {"xlabel": f"{name_label(mirna)} ({mirna_units})", "ylabel": f"{name_label(gene_label)} ({units})"}
         tidy(axes, title=f"{title}: r = {correlation:.2f}".replace("-", "−"), **labels)
     return figure
+
+
+def _id_and_label(fit: xr.DataTree, name: str, targets: pd.Index) -> tuple[str, str]:
+    """A target's name in the fit and its name to show, from its id or its symbol."""
+    known, gene = symbols(fit), name.removesuffix(" (protein)")
+    kind = name.removeprefix(gene)
+    ids = (
+        [] if name in targets else [each for each, symbol in known.items() if symbol == gene and each + kind in targets]
+    )
+    if len(ids) > 1:
+        raise InputError(f"Several genes have the symbol {gene!r}: {examples(ids)}. Name one of them by its id.")
+    return (ids[0] + kind, name) if ids else (name, known.get(gene, gene) + kind)
 
 
 def _row(table: pd.DataFrame, name: str) -> np.ndarray:
@@ -88,7 +103,8 @@ def plot_network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int = 50) -> Fi
     calls = called(ranked, fdr)
     shown = best(calls, top) if len(calls) else best(ranked, top).head(_UNCALLED_SHOWN)
     source, regulators = pd.factorize(shown.get("family", shown["mirna"]))
-    target, genes = pd.factorize(target_names(shown))
+    target, _ = pd.factorize(target_names(shown))
+    genes = shown_names(shown).groupby(target).first()
     regulator_y, gene_x, gene_y = _layout(source, target)
     palette = np.array(COLOURS if len(calls) else [GREY])
     colours = palette[np.argsort(np.argsort(regulator_y)) % len(palette)]

@@ -31,7 +31,7 @@ MOST_VALUES = 1_000_000  # 2.7 MB
 MOST_TEXT = 1_000_000  # characters in the distinct texts of the table
 MOST_SAMPLES = 500
 _STEPS = 2**16 - 2  # to which a feature's range is rounded; the one above them means missing
-_MAIN = {"mirna", "gene", "q_value", "effect", "label", "lowest_change"}
+_MAIN = {"mirna", "gene", "symbol", "q_value", "effect", "label", "lowest_change"}
 # Also shown at first: the first of each of these that the table has.
 _MAIN_CHOICES = [("probability", "score"), ("target_kind", "gene_log_fold_change", "correlation")]
 
@@ -57,6 +57,8 @@ def of(results: Results) -> Explorer:
     if results.has_pairs and results.fit["edges"].attrs.get("uncalibrated"):
         notes.append("The scores are uncalibrated: a ranking, not probabilities.")
     main = _MAIN | {next((name for name in choices if name in shown), "") for choices in _MAIN_CHOICES}
+    if "symbol" in shown:  # there is room for one name at first
+        shown, main = shown.assign(symbol=shown["symbol"].fillna(shown["gene"])), main - {"gene"}
     payload = {
         "noun": results.noun,
         "rows": len(shown),

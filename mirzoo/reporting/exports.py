@@ -78,7 +78,8 @@ def network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int | None = None) -
     Returns
     -------
     networkx.DiGraph
-        Edges have the columns of `edges`. Nodes have a `label` and a `kind`, and miRNAs the columns of `mirnas`.
+        Edges have the columns of `edges`. Nodes have a `label` and a `kind`, genes any `symbol`, and miRNAs the
+        columns of `mirnas`.
     """
     import networkx as nx
 
@@ -92,7 +93,8 @@ def network(fit: xr.DataTree, fdr: float = CALL_LEVEL, top: int | None = None) -
         graph.add_node(name, **_known(row) | {"label": name, "kind": "miRNA"})
     for target, row in zip(targets, pairs.to_dict("records"), strict=True):
         mirna, gene = row.pop("mirna"), row.pop("gene")
-        graph.add_node(target, label=gene, kind=row.get("target_kind", "mRNA"))
+        symbol = _known({"symbol": row.get("symbol")})
+        graph.add_node(target, label=symbol.get("symbol", gene), kind=row.get("target_kind", "mRNA"), **symbol)
         graph.add_edge(mirna, target, **_known(row))
     return graph
 

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from mirzoo.errors import InputError
+from mirzoo.io.saved_fits import read_attributes
 from mirzoo.io.whole_files import whole_file
 from mirzoo.results.contents import fingerprint
 
@@ -44,6 +45,7 @@ def sensitivity_in(folder: Path) -> xr.Dataset | None:
     if not (path := folder / "sensitivity.nc").exists():
         return None
     try:
+        read_attributes(path)
         return xr.load_dataset(path, engine="h5netcdf")
     except Exception as error:  # HDF5 raises errors of many kinds on a damaged file
         raise InputError(f"{path} is damaged, or was not written by `mirzoo sensitivity`. Move it away.") from error

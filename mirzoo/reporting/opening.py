@@ -10,10 +10,10 @@ import pandas as pd
 from mirzoo.data.trouble import CHECK
 from mirzoo.diagnostics.verdict import Problem
 from mirzoo.reporting import cards
-from mirzoo.reporting.summary import Results, what_active_means, why_no_calls
+from mirzoo.reporting.summary import Results, best_targets_in, what_active_means, why_no_calls
 from mirzoo.results import classification
 from mirzoo.results.calls import LEVEL, called, distinct
-from mirzoo.results.contents import recorded, target_names
+from mirzoo.results.contents import recorded, shown_names
 from mirzoo.results.controls import FAILED, judged_controls
 from mirzoo.results.wording import counted, has_background
 from mirzoo.results.wording import remarks as design_remarks
@@ -200,8 +200,13 @@ def _mirnas(results: Results) -> Leaders:
         caption = f"{none} at {LEVEL}." if results.has_controls else "Without controls, none is called active."
         caption += " These show the most repression."
     table = active if len(active) else everyone
-    columns = [results.regulator, "q_value" if "q_value" in table else "score", "called_targets", "best_targets"]
-    table = table.filter(columns).rename(columns={"called_targets": "calls"})
+    columns = [
+        results.regulator,
+        "q_value" if "q_value" in table else "score",
+        "called_targets",
+        best_targets_in(table),
+    ]
+    table = table.filter(columns).rename(columns={"called_targets": "calls", "best_symbols": "best_targets"})
     return Leaders(title, caption, cards.table(table.head(_SHOWN)), "search")
 
 
@@ -209,7 +214,7 @@ def _pairs(results: Results) -> Leaders:
     calls = results.calls
     table: pd.DataFrame = (calls if len(calls) else results.distinct_pairs).head(_SHOWN)
     strength = "probability" if "probability" in table else "score"
-    table = table.assign(gene=target_names(table)).filter([results.regulator, "gene", strength, "q_value", "effect"])
+    table = table.assign(gene=shown_names(table)).filter([results.regulator, "gene", strength, "q_value", "effect"])
     shown = cards.table(table.dropna(axis=1, how="all"))
     if len(calls):
         return Leaders("Top pairs", "The best calls. Choose one to see its data.", shown, "open", table.index.tolist())
@@ -239,6 +244,8 @@ def _gene_checks(results: Results) -> list[Check]:
 
 
 def _genes(results: Results) -> Leaders:
-    table = results.ranking.head(_SHOWN).filter(["gene", "probability", "label", "lowest_change", "lowest_at"])
+    table = results.ranking.head(_SHOWN).filter(
+        ["gene", "symbol", "probability", "label", "lowest_change", "lowest_at"]
+    )
     caption = "The likeliest direct targets. Choose one to see its curve."
     return Leaders("Top genes", caption, cards.table(table.dropna(axis=1, how="all")), "open", table.index.tolist())

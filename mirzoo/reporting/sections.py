@@ -90,7 +90,7 @@ def _evidence(results: Results) -> Iterator[list[Card]]:
     if results.has_pairs:
         if len(shared := called(results.groups)):
             caption = "At least one of the miRNAs fits the gene, but they move together, so the data cannot say which."
-            yield _panel("Groups", caption, shared.filter, ["gene", "probability", "q_value", "mirnas"])
+            yield _panel("Groups", caption, shared.filter, ["gene", "symbol", "probability", "q_value", "mirnas"])
         caption = "Most active first. The score is the evidence that a miRNA's candidates, together, are repressed."
         yield _panel("miRNAs", caption, results.mirnas.copy)
 

@@ -219,11 +219,17 @@ def _unchecked(results: Results, top: int) -> Iterator[str]:
     yield from _rows(results.distinct_pairs.head(top), columns, top)
 
 
+def best_targets_in(mirnas: pd.DataFrame) -> str:
+    """The column that names each miRNA's best genes most readably."""
+    return "best_symbols" if "best_symbols" in mirnas else "best_targets"
+
+
 def _rows(table: pd.DataFrame, columns: Iterable[str], top: int) -> Iterator[str]:
     formats = {"lowest_at": "{:g}", "q_value": "{:.3f}", "expected_targets": "{:.0f}", "called_targets": "{:d}"}
+    also = {"gene": ["gene", "symbol"], "best_targets": [best_targets_in(table)]}
     cells = []
-    for name in (name for name in columns if name in table):
-        column = table[name].head(top)
+    for name in (name for asked in columns for name in also.get(asked, [asked]) if name in table):
+        column = table[name].head(top).fillna("-") if name == "symbol" else table[name].head(top)
         numeric = pd.api.types.is_numeric_dtype(column)
         texts = [name, *(formats.get(name, "{:.2f}" if numeric else "{}").format(value) for value in column)]
         width = max(map(len, texts))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 _MEANINGS = {
+    "symbol": "The gene's symbol, as the input gave it.",
     "score": "What the table is sorted by. Higher is more evidence of repression.",
     "probability": "The model's probability that the row is real.",
     "bayes_fdr": "The model's own false discovery rate for the list down to this row.",

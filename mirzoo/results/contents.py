@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -90,6 +91,24 @@ def data_fingerprint(fit: xr.DataTree) -> int:
         names.append("mirna_expression")
     values = [np.ascontiguousarray(data[name], np.float32).tobytes() for name in names if name in data]
     return crc32(b"".join([*values, Experiment.of(fit).to_json().encode()]))
+
+
+def symbols(fit: xr.DataTree) -> dict[str, str]:
+    """From a gene's id to its symbol, for the genes that the input gave one."""
+    return recorded(fit, "symbols", {})
+
+
+def with_symbols(table: pd.DataFrame, known: Mapping[str, str], ids: str = "gene") -> pd.DataFrame:
+    """The table with the column `symbol` after that of the `ids`, if any symbol is `known`."""
+    if known:
+        table = table.copy(deep=False)
+        table.insert(list(table).index(ids) + 1, "symbol", table[ids].map(known).astype("str"))
+    return table
+
+
+def shown_names(table: pd.DataFrame) -> pd.Series:
+    """As `target_names`, with each gene's symbol where it has one. Two genes may then share a name."""
+    return target_names(table.assign(gene=table["symbol"].fillna(table["gene"])) if "symbol" in table else table)
 
 
 def target_names(pairs: pd.DataFrame) -> pd.Series:

@@ -8,7 +8,7 @@ import xarray as xr
 
 from mirzoo.errors import InputError
 from mirzoo.results.calls import CALL_LEVEL, bayes_fdr, called, q_values
-from mirzoo.results.contents import change_columns, group_of, require_fit
+from mirzoo.results.contents import change_columns, group_of, require_fit, symbols, with_symbols
 from mirzoo.results.controls import input_fault
 
 _COLUMNS = (
@@ -76,7 +76,7 @@ def edges(fit: xr.DataTree) -> pd.DataFrame:
             table["q_value"] = table["q_value"].clip(table["least_q_value"].cummax())
     standard = [name for name in _COLUMNS if name in table]
     others = [name for name in table if name not in [*standard, *_FOR_Q_VALUES]]
-    return table[standard + others].reset_index(drop=True)
+    return with_symbols(table[standard + others].reset_index(drop=True), symbols(fit))
 
 
 def own_calls(fit: xr.DataTree) -> int:
@@ -125,4 +125,4 @@ def group_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
         false = by_rank.max(axis=0)[(as_likely - 1).clip(0)] * as_likely.clip(1)
         rates = np.maximum(table["bayes_fdr"], false / (as_likely + np.arange(1, len(table) + 1)))
         table.insert(4, "q_value", np.minimum.accumulate(rates.to_numpy()[::-1])[::-1].clip(max=1))
-    return table.reset_index(drop=True)
+    return with_symbols(table.reset_index(drop=True), symbols(fit))

@@ -9,7 +9,7 @@ from mirzoo.data.curves import Curves
 from mirzoo.data.gene_labels import UNKNOWN
 from mirzoo.errors import InputError
 from mirzoo.results.calls import bayes_fdr
-from mirzoo.results.contents import require_fit
+from mirzoo.results.contents import require_fit, symbols, with_symbols
 from mirzoo.results.edges import edges
 
 
@@ -37,7 +37,7 @@ def genes(fit: xr.DataTree) -> pd.DataFrame:
     table = table.sort_values("score", ascending=False, kind="stable").reset_index()
     if fit.attrs["engine"] != "method":
         table.insert(list(table).index("label"), "bayes_fdr", bayes_fdr(table["probability"].to_numpy()))
-    return table
+    return with_symbols(table, symbols(fit))
 
 
 def ranking_of(fit: xr.DataTree, role: str = "This fit") -> pd.DataFrame:

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from mirzoo.errors import InputError
 from mirzoo.results.calls import CALL_LEVEL, count_at_least, q_values
-from mirzoo.results.contents import change_columns, group_of, posterior_mean, require_fit
+from mirzoo.results.contents import change_columns, group_of, posterior_mean, require_fit, shown_names
 from mirzoo.results.controls import input_fault
 from mirzoo.results.edges import edges
 
@@ -33,7 +33,7 @@ def mirnas(fit: xr.DataTree) -> pd.DataFrame:
 
 def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     """`mirnas`, from the fit's table of pairs."""
-    pairs = pairs.filter(["mirna", "gene", "score", "probability", "q_value"])
+    pairs = pairs.filter(["mirna", "gene", "symbol", "score", "probability", "q_value"])
     pairs = pairs.drop_duplicates(["mirna", "gene"])  # a pair with a row for its protein too counts once
     if "probability" in pairs and fit["edges"].attrs.get("two_sided"):
         pairs["probability"] = expit(pairs["score"])  # of repression
@@ -54,7 +54,10 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     activity, regulators = posterior_mean(fit, "activity"), group_of(fit).indexes.get("mirna", ())
     if activity is not None and activity.shape == (len(regulators),):
         table["activity"] = pd.Series(activity, regulators)[judged.get("family", table.index)].to_numpy()
-    table["best_targets"] = by_mirna.head(3).groupby("mirna")["gene"].agg(", ".join)
+    best = by_mirna.head(3)
+    table["best_targets"] = best["gene"].groupby(best["mirna"]).agg(", ".join)
+    if "symbol" in best:
+        table["best_symbols"] = shown_names(best).groupby(best["mirna"]).agg(", ".join)
     table = table.join(judged.filter(["family", "share"]))
     order = table.columns.intersection(["score", "share"]).tolist()
     return table.sort_values(order, ascending=False, kind="stable").rename_axis("mirna").reset_index()

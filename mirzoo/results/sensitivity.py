@@ -1,12 +1,14 @@
 """The tables of a result of `sensitivity`."""
 
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mirzoo.results.calls import CALL_LEVEL
+from mirzoo.results.contents import with_symbols
 
 ROW_LABELS = ("mirna", "gene", "target_kind")  # what tells rows apart
 
@@ -50,4 +52,5 @@ def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame
             "lost_under": ["; ".join(names[lost]) for lost in (rates > fdr).T],
         }
     )
+    table = with_symbols(table, json.loads(result.attrs.get("symbols", "{}")))
     return table.sort_values(["called_in", f"lowest_{measure}"], ascending=False, kind="stable", ignore_index=True)

@@ -9,6 +9,7 @@ import xarray as xr
 
 from mirzoo.data.experiment import Experiment
 from mirzoo.results.contents import recorded
+from mirzoo.results.controls import input_fault
 
 
 def counted(number: int, noun: str) -> str:
@@ -37,7 +38,9 @@ def has_background(fit: xr.DataTree) -> bool:
 def remarks(fit: xr.DataTree) -> list[str]:
     """Sentences on the design, and on what it cannot show."""
     experiment = Experiment.of(fit)
-    said = [experiment.describe(), fit.attrs.get("covariate_warning", ""), *recorded(fit, "remarks", [])]
+    said = [experiment.describe(), fit.attrs.get("covariate_warning", "")]
+    if input_fault(fit)[0] != "circular":  # the model's remarks take its active families for real
+        said += recorded(fit, "remarks", [])
     if experiment.compares and not has_background(fit):
         said.append(
             "A treatment moves many genes indirectly, and this model does not set candidates against other genes, so "

@@ -123,6 +123,7 @@ def test_chosen_predictions_give_no_calls_and_the_reason(route, model):
     assert all((table(fit)["q_value"] == 1).all() for table in (mz.edges, mz.mirnas, mz.groups))
     verdict = mz.diagnose(fit)
     assert verdict.controls_passed is False and "chosen by these same data" in verdict.reasons[0]
+    assert "active families" not in mz.summarize(fit)
     assert "chosen by these same data" in mz.summarize(fit) and "chosen by" in opening.of(Results(fit)).headline
 
 

@@ -1,5 +1,6 @@
 """Ctrl-C, edited and damaged files, absurd numbers, and what results say of the user's folders."""
 
+import gc
 import signal
 from functools import cache
 from pathlib import Path
@@ -112,12 +113,15 @@ def test_only_paths_lose_their_folders(tmp_path, monkeypatch):
     assert without_folders(plain) == plain
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("kept", [0.05, 0.5])
 def test_a_fit_whose_end_is_zeros_is_called_damaged(tmp_path, kept):
     content = (SAVED / "format_1.nc").read_bytes()
     (tmp_path / "fit.nc").write_bytes(content[: int(kept * len(content))].ljust(len(content), b"\0"))
     result = run("export", tmp_path / "fit.nc", tmp_path / "sets.gmt", "--top=5")
     assert result.exit_code == 2 and "is damaged" in result.stderr
+    del result
+    gc.collect()  # a file that was left half open would print a traceback now
 
 
 @pytest.mark.parametrize("option", ["--shuffles=1000000000", "--draws=1000000000", "--chains=100000"])

@@ -7,7 +7,7 @@ const MOST_OTHERS = 5;
 
 const shortened = (name) => (name.length > 24 ? `${name.slice(0, 23)}…` : name);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const targetName = (row) => textAt("gene", row) + (textAt("target_kind", row) === "protein" ? " (protein)" : "");
+const targetName = (row) => (textAt("symbol", row) || textAt("gene", row)) + (textAt("target_kind", row) === "protein" ? " (protein)" : "");
 
 /** Maps values to pixels, and has round ticks. */
 function scale(values, from, to) {
@@ -118,7 +118,8 @@ function provenance(row) {
 function facts(row) {
   const hasInterval = !Number.isNaN(numberAt("effect_low", row));
   const interval = hasInterval ? ` (95%: ${textAt("effect_low", row)} to ${textAt("effect_high", row)})` : "";
-  const shownElsewhere = ["mirna", "gene", "effect_low", "effect_high", "prior_probability", "pair_probability", "log_bayes_factor"];
+  const shownElsewhere = ["mirna", "symbol", "effect_low", "effect_high", "prior_probability", "pair_probability", "log_bayes_factor"];
+  if (targetName(row).startsWith(textAt("gene", row))) shownElsewhere.push("gene"); // the heading has it
   if (places) shownElsewhere.push("correlation");
   if (columnNamed.has("prior_probability")) shownElsewhere.push("score", "probability", "bayes_fdr", "mcse");
   const entries = columns
@@ -141,7 +142,7 @@ function otherMirnas(row) {
 }
 
 function showDetail(row) {
-  const name = columnNamed.has("mirna") ? `${textAt("mirna", row)} → ${targetName(row)}` : textAt("gene", row);
+  const name = columnNamed.has("mirna") ? `${textAt("mirna", row)} → ${targetName(row)}` : targetName(row);
   const status = !payload.hasCalls ? "" : row < payload.calls ? " · called" : " · not called";
   document.getElementById("detail").replaceChildren(
     html("h3", {}, name),
