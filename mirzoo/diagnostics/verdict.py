@@ -18,10 +18,6 @@ _MOST_DIVERGING = 0.01
 _LEAST_SLAB_ACCEPTANCE = 0.2
 _FEWEST_DRAWS = 50
 _STUCK_R_HAT = 1.5
-_FAULT_TITLES = {
-    "circular": "The predictions seem to have been chosen by these data",
-    "reversed": "The signs of the input seem to be reversed",
-}
 
 
 class Problem(NamedTuple):
@@ -109,7 +105,7 @@ def diagnose(fit: xr.DataTree) -> Verdict:
     else:
         failures = _control_problems(fit) if is_checked else []
     passed = not failures if is_checked or failures else None
-    fault = _FAULT_TITLES.get(input_fault(fit)[0], "")
+    fault = input_fault(fit).title
     ordered = failures + problems if fault else problems + failures
     return Verdict(not problems, passed, headline, ordered, notes, variables, edges, fault)
 
@@ -131,7 +127,7 @@ def _causes_of_reversal(experiment: Experiment) -> str:
 
 
 def _control_problems(fit: xr.DataTree) -> list[Problem]:
-    kind, finding = input_fault(fit)
+    kind, _, finding = input_fault(fit)
     if kind == "circular":
         remedy = "Give the predictions whole, and do not choose `--genes` by the direction of their change."
         return [Problem(finding, remedy)]

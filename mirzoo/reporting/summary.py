@@ -114,7 +114,7 @@ def summarize(fit: xr.DataTree, top: int = 10) -> str:
         parts = [_mirnas(results, top), _pairs(results, top), _groups(results.groups, top), _controls(fit)]
     else:
         parts = [_unchecked(results, top)]
-    if fault := results.verdict.input_fault:
+    if fault := input_fault(fit).title:
         parts.insert(0, iter([f"{fault}, so do not use these results."]))
     return "\n\n".join(text for part in [*parts, remarks(fit), adjustments(fit)] if (text := "\n".join(part)))
 
@@ -122,7 +122,7 @@ def summarize(fit: xr.DataTree, top: int = 10) -> str:
 def _mirnas(results: Results, top: int) -> Iterator[str]:
     table, active, name = distinct(results.mirnas), results.active, results.regulator
     total = f"{len(table):,}{' families' * (name == 'family')}"
-    if active.empty and results.verdict.input_fault:
+    if active.empty and input_fault(results.fit).kind:
         yield f"Active miRNAs: none of {total} at {LEVEL}."
         return
     if active.empty:
@@ -146,7 +146,7 @@ def _pairs(results: Results, top: int) -> Iterator[str]:
     total = len(results.distinct_pairs)
     if calls.empty:
         yield f"Pairs called: none of {total:,} at {LEVEL}. {' '.join(why_no_calls(results))}"
-        if results.verdict.input_fault:
+        if input_fault(results.fit).kind:
             return
         yield "The ranking still says where to look first, but these are not findings:"
         yield from _rows(results.distinct_pairs.head(top), columns, top)
@@ -159,8 +159,8 @@ def _pairs(results: Results, top: int) -> Iterator[str]:
 def why_no_calls(results: Results) -> Iterator[str]:
     fit, table = results.fit, results.ranking
     own = own_calls(fit) if "probability" in table else None
-    if results.verdict.input_fault:
-        yield input_fault(fit)[1]
+    if finding := input_fault(fit).finding:
+        yield finding
         return
     if reason := fit.attrs.get("why_no_calls"):
         yield reason

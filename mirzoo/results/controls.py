@@ -1,5 +1,7 @@
 """What the negative controls found, a row each."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -14,14 +16,25 @@ READINGS = {
     "decoy": "each miRNA given another's candidates; calls do not depend on the sequence",
 }
 FAILED = "failed"
+_FAULT_TITLES = {
+    "circular": "The predictions seem to have been chosen by these data",
+    "reversed": "The signs of the input seem to be reversed",
+}
 # A control's calls over the real ones. A model claims a tenth, and fails at twice that; a bare ranking claims nothing.
 _MOST_SHARE_OF_CALLS, _MOST_SHARE_OF_TOP = 2 * CALL_LEVEL, 0.5
 
 
-def input_fault(fit: xr.DataTree) -> tuple[str, str]:
-    """What the controls found wrong with the study itself: `"circular"`, `"reversed"` or `""`, and the finding."""
+class InputFault(NamedTuple):
+    kind: str = ""  # "circular" or "reversed"
+    title: str = ""
+    finding: str = ""
+
+
+def input_fault(fit: xr.DataTree) -> InputFault:
+    """What the controls found wrong with the study itself. Its texts are empty if they found nothing."""
     found = fit["controls"].attrs if "controls" in fit.children else {}
-    return next(((kind, found[kind]) for kind in ("circular", "reversed") if kind in found), ("", ""))
+    faults = (InputFault(kind, title, found[kind]) for kind, title in _FAULT_TITLES.items() if kind in found)
+    return next(faults, InputFault())
 
 
 def control_table(result: xr.DataTree | xr.Dataset) -> pd.DataFrame:
@@ -61,7 +74,7 @@ def judged_controls(fit: xr.DataTree) -> pd.DataFrame:
     results = {
         "not run": table["runs"] == 0,
         "": table["control"].isin(["real", "decoy"]),
-        FAILED: is_too_many | ((table["control"] == "negated") & (input_fault(fit)[0] == "reversed")),
+        FAILED: is_too_many | ((table["control"] == "negated") & (input_fault(fit).kind == "reversed")),
         "high": calls > max(CALL_LEVEL * real, 1),
     }
     table.insert(3, "result", np.select(list(results.values()), list(results), "passed"))

@@ -116,7 +116,7 @@ def group_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     table = table[["gene", "mirnas", "probability", "families"]]
     table = table[~table["gene"].isin(called(pairs)["gene"])].sort_values("probability", ascending=False, kind="stable")
     table.insert(3, "bayes_fdr", bayes_fdr(table["probability"].to_numpy()))
-    if "controls" in fit.children and (table.empty or input_fault(fit)[0] == "circular"):
+    if "controls" in fit.children and (table.empty or input_fault(fit).kind == "circular"):
         table.insert(4, "q_value", np.ones(len(table)))
     elif "controls" in fit.children:
         # The controls judge the model's probabilities, so a group is held to what they say of equally likely pairs.

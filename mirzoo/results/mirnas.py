@@ -44,7 +44,7 @@ def mirna_table(fit: xr.DataTree, pairs: pd.DataFrame) -> pd.DataFrame:
     else:
         judged = table = _calibrated(fit) if "controls" in fit.children else activity_scores(fit).to_frame("score")
     table = table.assign(**change_columns(fit, "mirna"))
-    if input_fault(fit)[0] == "circular":
+    if input_fault(fit).kind == "circular":
         table["q_value"] = 1.0
     table["candidates"] = by_mirna.size()
     if "probability" in pairs:

@@ -39,7 +39,7 @@ def remarks(fit: xr.DataTree) -> list[str]:
     """Sentences on the design, and on what it cannot show."""
     experiment = Experiment.of(fit)
     said = [experiment.describe(), fit.attrs.get("covariate_warning", "")]
-    if input_fault(fit)[0] != "circular":  # the model's remarks take its active families for real
+    if input_fault(fit).kind != "circular":  # the model's remarks take its active families for real
         said += recorded(fit, "remarks", [])
     if experiment.compares and not has_background(fit):
         said.append(

@@ -78,7 +78,7 @@ def test_mistakes_are_explained():
         mz.controls(mz.models.robust(study), study)
     with pytest.raises(mz.InputError, match="'gullible' cannot be called"):
         mz.analyze(study, gullible, covariates="batch")
-    with pytest.raises(mz.InputError, match="1 or more"):
+    with pytest.raises(mz.InputError, match="from 1 to 10,000"):
         mz.controls(gullible, study, shuffles=0)
     fit = gullible(study)
     fit["controls"] = mz.controls(gullible, study.subset(mirnas=["miR-1"]))
