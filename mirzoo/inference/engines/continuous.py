@@ -25,7 +25,8 @@ class ContinuousBlocks:
         for name in names:
             if not graph.structure.is_continuous(name):
                 raise UnsupportedModelError(f"it has no move for the discrete variable {name!r}")
-        self.local = [name for name in names if name in graph.gene_axes]
+        axes = {name: graph.gene_axes[name][1] for name in names if name in graph.gene_axes}
+        self.local = [name for name, axis in axes.items() if not graph.structure.transforms_along(name, axis)]
         if self.local and why_not_by_gene(graph, self.local):
             self.local = [name for name in self.local if name in dropped or not why_not_by_gene(graph, [name])]
         self.shared = [name for name in names if name not in self.local]

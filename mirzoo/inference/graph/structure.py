@@ -97,6 +97,16 @@ class Structure:
         transform = self.transforms[name]
         return natural if transform is None else transform.forward(natural, *self.distribution[name].owner.inputs)
 
+    def transforms_along(self, name: str, axis: int) -> bool:
+        """Whether the variable's transform ties its elements along this axis together, as `ordered` does the last."""
+        if self.transforms[name] is None:
+            return False
+
+        def free_axes() -> int:
+            return self.from_unbounded({name: self.to_unbounded(name, self.value[name])})[1][name].ndim
+
+        return axis >= self.prepared(("axes of the Jacobian", name), free_axes)
+
     def from_unbounded(self, unbounded: dict[str, Variable]) -> tuple[dict[Variable, Variable], dict[str, Variable]]:
         """The substitution that writes these variables in their unbounded values, and each one's log Jacobian."""
         natural: dict[Variable, Variable] = {}

@@ -58,8 +58,10 @@ class Unbounded:
         natural, jacobians = self._structure.from_unbounded(inputs)
         terms = self._terms()
         terms = dict(zip(terms, substitute(list(terms.values()), natural), strict=True))
-        for name, jacobian in jacobians.items():  # some transforms count elements that the density sums over
-            terms[name] += jacobian.sum(axis=tuple(range(terms[name].ndim, jacobian.ndim)))
+        for name, jacobian in jacobians.items():
+            # A transform of whole vectors has one Jacobian for each vector, and a multivariate density has one value.
+            ndim = min(terms[name].ndim, jacobian.ndim)
+            terms[name] = pt.add(*(part.sum(axis=tuple(range(ndim, part.ndim))) for part in (terms[name], jacobian)))
         return list(inputs.values()), self._reduce(terms)
 
     def _symbols(self) -> dict[str, Variable]:
