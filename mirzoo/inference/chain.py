@@ -13,7 +13,7 @@ from mirzoo.inference.state import Stateful
 from mirzoo.parallel import stop_requested
 
 _MOST_TRACED = 32  # scalars; with the totals, what fits into one of ArviZ's figures
-_MOST_KEPT = 250  # thinned draws a chain
+_MOST_KEPT, _FEWEST_JUDGED = 250, 50  # thinned draws a chain
 _WIDE_BUDGET, _COMPLETE_BUDGET = 4_000_000, 16_000_000  # values a fit
 
 
@@ -56,7 +56,14 @@ class Storage:
         narrow = [name for name in self.wide if structure.dims.get(name) == ("mirna",)]
         self.n_narrow = affordable(narrow, _WIDE_BUDGET)
         self.narrow = narrow if self.n_narrow > self.n_wide else []  # else `wide` has as many draws of them
-        self.n_complete = keep or affordable(self.complete, _COMPLETE_BUDGET)
+        n_affordable = affordable(self.complete, _COMPLETE_BUDGET)
+        self.n_complete = self.n_kept = keep or n_affordable
+        # Where the sampler moves the table's effects, they are judged on the kept draws, however few are asked for.
+        self.judges_effects = bool(graph.indicator) and self.slope_needs_edges and not engine.sums_out
+        if self.judges_effects:
+            self.n_kept = max(self.n_complete, min(n_affordable, _FEWEST_JUDGED))
+        if self.slope_varies and "slope" not in self.complete:
+            self.complete.append("slope")
 
 
 class Chain(Stateful):
@@ -69,7 +76,7 @@ class Chain(Stateful):
 
     def __init__(self, engine: Engine, storage: Storage, seed: np.random.SeedSequence, tune: int) -> None:
         self._graph = graph = engine.graph
-        self._engine, self._storage, self._tune, self._steps = engine, storage, tune, 0
+        self._engine, self.storage, self._tune, self._steps = engine, storage, tune, 0
         rng, self._record_rng = map(np.random.default_rng, seed.spawn(2))
         self.sampler = engine.sampler(rng, tune)
         self._point = self.sampler.start(graph.start_point(rng))
@@ -89,7 +96,7 @@ class Chain(Stateful):
         always_on = engine.samples and storage.slope_varies and not graph.indicator
         self.mirrored = MirroredSlopes(graph) if always_on else None
         self.wide, self.narrow = Thinned(storage.wide, storage.n_wide), Thinned(storage.narrow, storage.n_narrow)
-        self.kept = Thinned(graph.structure.free, storage.n_complete)
+        self.kept = Thinned(graph.structure.free, storage.n_kept)
 
     def advance(self, steps: int, report: Callable[[], None]) -> None:
         for _ in range(steps):
@@ -110,7 +117,7 @@ class Chain(Stateful):
         self._engine.confirm(self._point)
 
     def _record(self, draw: Draw) -> None:
-        storage, point, indicator = self._storage, draw.point, self._graph.indicator
+        storage, point, indicator = self.storage, draw.point, self._graph.indicator
         slope_from_point = self._slope is not None and draw.slope_moments is None
         stale = self._engine.sums_out and slope_from_point and storage.slope_needs_edges
         if stale or storage.every_draw_needs_edges:
@@ -170,9 +177,15 @@ class Chain(Stateful):
         for kept in self.kept.spread(count):
             yield {name: value.astype(self._graph.example[name].dtype) for name, value in kept.items()}
 
+    def likely_effects(self, edges: np.ndarray, count: int) -> np.ndarray:
+        """Draw × edge: these edges' slopes in so many thinned draws, and 0 where an edge is off."""
+        assert self._slope is not None
+        indicator = self._graph.require_indicator()
+        return np.array([self._slope(point)[0][edges] * point[indicator][edges] for point in self.kept_points(count)])
+
     def complete_draws(self, count: int) -> list[Point]:
-        """Thinned draws of every free variable, and of the deterministics that are not per edge."""
-        names, draws = self._storage.complete, []
+        """Thinned draws of every free variable, of `slope`, and of the deterministics that are not per edge."""
+        names, draws = self.storage.complete, []
         values = self._graph.values(*names)
         for point in self.kept_points(count):
             draws.append(

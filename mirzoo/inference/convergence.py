@@ -10,10 +10,12 @@ import xarray as xr
 
 MOST_R_HAT, LEAST_ESS = 1.03, 200
 NOTABLE = 0.1  # the probability above which a pair's Monte Carlo error counts
+LIKELY = 0.9  # the probability above which its effect is judged
 MOST_TYPICAL_MCSE, LARGE_MCSE, MOST_SHARE_OF_LARGE = 0.015, 0.05, 0.01
 
 _WORST_SHOWN = 5
 _FEWEST_DRAWS = 8
+_LEAST_EFFECT_ESS = 50  # or a tenth of the thinned draws
 
 
 class Scalar(NamedTuple):
@@ -21,27 +23,34 @@ class Scalar(NamedTuple):
     values: np.ndarray  # chain × draw
     thinned: bool
     must_move: bool
+    least_ess: float
 
 
 def judged_scalars(groups: Mapping[str, Any]) -> Iterator[Scalar]:
-    """Each scalar of `posterior`, and the worst few of each thinned variable."""
-    for group in ("posterior", "wide", "narrow"):
+    """Each scalar of `posterior`, and the worst few of each thinned variable and of the likely edges' effects."""
+    for group in ("posterior", "wide", "narrow", "likely_effects"):
         for variable in groups[group].data_vars.values() if group in groups else ():
             if group == "wide" and variable.name in groups.get("narrow", ()):
                 continue
             values = variable.to_numpy().reshape(*variable.shape[:2], -1).astype(float)
-            for position in range(values.shape[2]) if group == "posterior" else _worst(values):
+            n_draws = values.shape[0] * values.shape[1]
+            least = {"posterior": LEAST_ESS, "likely_effects": min(n_draws // 10, _LEAST_EFFECT_ESS)}.get(group, 1)
+            for position in range(values.shape[2]) if group == "posterior" else least_converged(values):
                 label = _label(variable, position)
-                yield Scalar(label, values[..., position], group != "posterior", "must_move" in variable.attrs)
+                yield Scalar(label, values[..., position], group != "posterior", "must_move" in variable.attrs, least)
 
 
 def variable_table(groups: Mapping[str, Any]) -> pd.DataFrame:
     """ArviZ's diagnostics for each of the `judged_scalars`."""
     rows = {}
-    for label, values, thinned, must_move in judged_scalars(groups):
+    for label, values, thinned, must_move, least_ess in judged_scalars(groups):
         limit = _wide_limit(values.shape[1]) if thinned else MOST_R_HAT
-        rows[label] = _diagnostics(values, must_move) | {"r_hat_limit": limit, "thinned": thinned}
-    columns = ["mean", "sd", "mcse", "ess_bulk", "r_hat", "r_hat_limit", "thinned"]
+        rows[label] = _diagnostics(values, must_move) | {
+            "r_hat_limit": limit,
+            "ess_limit": least_ess,
+            "thinned": thinned,
+        }
+    columns = ["mean", "sd", "mcse", "ess_bulk", "r_hat", "r_hat_limit", "ess_limit", "thinned"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).astype({"thinned": bool})
 
 
@@ -50,7 +59,7 @@ def _wide_limit(n_draws: int) -> float:
     return 1 + max(0.15, 12 / n_draws)
 
 
-def _worst(values: np.ndarray) -> np.ndarray:
+def least_converged(values: np.ndarray) -> np.ndarray:
     """The positions whose half-chains differ most. ArviZ's own figures would take a minute on all genes."""
     half = values.shape[1] // 2
     if half < 2:
@@ -105,11 +114,10 @@ def shortfalls(variables: pd.DataFrame, edges: Mapping[str, float]) -> list[str]
         worst = disagreeing.idxmax()
         figure = f"R-hat is {disagreeing.max():.3f}, above {limits[worst]:.2f}"
         found.append(f"The chains disagree on {worst}: {figure}{_also(disagreeing)}.")
-    scarce = variables["ess_bulk"][variables["ess_bulk"] < np.where(variables["thinned"], 1, LEAST_ESS)]
+    scarce = variables["ess_bulk"][variables["ess_bulk"] < variables["ess_limit"]]
     if len(scarce):
-        found.append(
-            f"{scarce.idxmin()} has {scarce.min():.0f} effective draws, fewer than {LEAST_ESS}{_also(scarce)}."
-        )
+        worst, least = scarce.idxmin(), variables["ess_limit"][scarce.idxmin()]
+        found.append(f"{worst} has {scarce.min():.0f} effective draws, fewer than {least:.0f}{_also(scarce)}.")
     if edges and edges["typical_mcse"] > MOST_TYPICAL_MCSE:
         found.append(f"The probabilities' Monte Carlo error is {edges['typical_mcse']:.4f}, above {MOST_TYPICAL_MCSE}.")
     if edges and edges["uncertain_pairs"] > MOST_SHARE_OF_LARGE * edges["notable_pairs"]:

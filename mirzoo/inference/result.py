@@ -11,6 +11,7 @@ from pymc.printing import str_for_dist
 
 from mirzoo.inference.accumulators import Thinned, Trace, summarize_later_effects
 from mirzoo.inference.chain import Chain
+from mirzoo.inference.convergence import LIKELY, least_converged
 from mirzoo.inference.edge_summary import probabilities, summarize_edges
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
@@ -36,6 +37,8 @@ def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]
         "narrow": thinned([chain.narrow for chain in chains]),
         "edges": probabilities(chains),
     }
+    if chains[0].storage.judges_effects:
+        groups["likely_effects"] = _likely_effects(graph, chains, groups["edges"]["probability"].to_numpy())
     for group in (groups["posterior"], groups["wide"], groups["narrow"]):
         for name in group.keys() & filter(graph.structure.is_continuous, graph.structure.free):
             if not graph.structure.is_family(str(name), pm.LKJCorr):  # which has fixed entries
@@ -43,10 +46,26 @@ def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]
     return groups
 
 
+def _likely_effects(graph: ModelGraph, chains: Sequence[Chain], probability: np.ndarray) -> xr.Dataset:
+    """Thinned draws of the effects of those likely edges on which the chains agree least."""
+    if not len(edges := np.flatnonzero(probability > LIKELY)):
+        return xr.Dataset()
+    count = min(chain.kept.available for chain in chains)
+    draws = np.array([chain.likely_effects(edges, count) for chain in chains])
+    worst = least_converged(draws)
+    ends = (("mirna", graph.edge_mirna), ("gene", graph.edge_gene))
+    names = [pair_label(*(graph.model.coords[dim][end[edge]] for dim, end in ends)) for edge in edges[worst]]
+    return xr.Dataset({"effect": (("chain", "draw", "pair"), draws[..., worst])}, {"pair": np.array(names, object)})
+
+
+def pair_label(mirna: object, gene: object) -> str:
+    return f"{mirna} → {gene}"
+
+
 def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, Any]) -> xr.DataTree:
     graph = engine.graph
     structure, model = graph.structure, graph.model
-    count = min(chain.kept.available for chain in chains)
+    count = min(chains[0].storage.n_complete, *(chain.kept.available for chain in chains))
     data = [variable.name for variable in model.data_vars]
     complete = _stacked(graph, [chain.complete_draws(count) for chain in chains])
     groups = interim(graph, chains) | engine.groups([chain.sampler for chain in chains])

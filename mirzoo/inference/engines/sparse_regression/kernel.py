@@ -29,6 +29,8 @@ EXPONENTIAL, POSITIVE, SIGNED = range(3)
 
 _HUGE = 1e250
 _MOST_SHRINKS = 100
+_MOST_JOINT = 24  # of a gene's effects that move together
+_LEAST_COLLINEARITY = 0.25  # the R² of a regressor on the others, below which its effect mixes well alone
 _TABLE_FROM, _TABLE_TO, _TABLE_STEPS = -20, 8, 32
 
 
@@ -73,6 +75,9 @@ class Work(NamedTuple):
     left: np.ndarray  # of each edge: its regressor times its gene's residual
     noise_density: np.ndarray  # for the gene in hand, by its count of edges; NaN until it is needed
     noise_odds: np.ndarray  # likewise
+    joint: np.ndarray  # the edges whose effects move together
+    directions: np.ndarray  # a row for each of them, over those edges
+    squares: np.ndarray  # of each direction
 
 
 _inner = partial(compiled, allocates=False, forceinline=True, fastmath={"contract", "arcp"})
@@ -400,6 +405,79 @@ def _slice_effect(
 
 
 @_inner
+def _move_jointly(
+    design: Design, prior: PriorTerms, state: State, gene: int, count: int, work: Work, rng: np.random.Generator
+) -> None:
+    """Move the gene's active effects along directions in which their posterior is uncorrelated.
+
+    The effects of correlated miRNAs lie on a narrow ridge, along which single updates only creep. The directions come
+    from Gram-Schmidt on the regressors, with the slabs' scales as a ridge penalty, and do not depend on the effects.
+    """
+    noise, edges, directions, n = state.noise[gene], work.joint, work.directions, 0
+    variance = _evaluate(prior.sd, gene, 0.0, noise, 0.0) ** 2
+    for edge in range(design.first_edge[gene], design.first_edge[gene + 1]):
+        if state.active[edge]:  # a random selection, if there are too many
+            if count <= _MOST_JOINT - n or rng.random() * count < _MOST_JOINT - n:
+                edges[n] = edge
+                n += 1
+            count -= 1
+    for j in range(n):
+        products, penalty = design.gram[design.mirna[edges[j]]], variance / _slab_scale(prior, edges[j], noise) ** 2
+        square = whole = products[design.mirna[edges[j]]] + penalty
+        for m in range(j + 1):
+            directions[j, m] = m == j
+        for i in range(j):
+            overlap = 0.0
+            for m in range(i + 1):
+                overlap += products[design.mirna[edges[m]]] * directions[i, m]
+            for m in range(i + 1):
+                directions[j, m] -= overlap / work.squares[i] * directions[i, m]
+            square -= overlap * overlap / work.squares[i]
+        work.squares[j] = max(square, penalty)
+        if square < (1 - _LEAST_COLLINEARITY) * whole:
+            _slice_along(design, prior, state, gene, j, variance, work, rng)
+
+
+@_inner
+def _slice_along(
+    design: Design,
+    prior: PriorTerms,
+    state: State,
+    gene: int,
+    j: int,
+    variance: float,
+    work: Work,
+    rng: np.random.Generator,
+) -> None:
+    """Slice-sample the effects along the direction j."""
+    edges, direction, pull, precision = work.joint, work.directions[j], 0.0, 0.0
+    for m in range(j + 1):
+        pull += direction[m] * work.left[edges[m]] / variance
+        for i in range(j + 1):
+            product = design.gram[design.mirna[edges[m]], design.mirna[edges[i]]]
+            precision += direction[m] * direction[i] * product / variance
+    width = 8 * math.sqrt(variance / work.squares[j])
+    low, step, level = -width * rng.random(), 0.0, 0.0
+    high = low + width
+    for attempt in range(_MOST_SHRINKS):  # the first finds the density where the effects are
+        density = step * (pull - precision * step / 2)
+        for m in range(j + 1):
+            effect = state.effect[edges[m]] + step * direction[m]
+            is_allowed = effect > 0 or prior.slab_kind == SIGNED
+            density += _slab_density(prior, edges[m], effect, state.noise[gene]) if is_allowed else -np.inf
+        if attempt == 0:
+            level = density - rng.standard_exponential()
+        elif density > level:
+            for m in range(j + 1):
+                state.effect[edges[m]] += step * direction[m]
+                _shift(design, gene, edges[m], step * direction[m], work.left)
+            return
+        else:
+            low, high = (step, high) if step < 0 else (low, step)
+        step = low + (high - low) * rng.random()
+
+
+@_inner
 def _affinity(design: Design, edge: int, other: int) -> float:
     """How readily one edge's effect is offered to another."""
     i, j = np.uint64(design.mirna[edge]), np.uint64(design.mirna[other])
@@ -560,7 +638,8 @@ def sweep(
     """
     state = State(state.active.copy(), state.effect.copy(), state.noise.copy())
     left, summary = response.cross.copy(), np.empty((4, len(design.mirna)))
-    work = Work(left, np.empty(len(left) + 1), np.empty(len(left) + 1))
+    joint = np.empty(_MOST_JOINT, np.int64), np.empty((_MOST_JOINT, _MOST_JOINT)), np.empty(_MOST_JOINT)
+    work = Work(left, np.empty(len(left) + 1), np.empty(len(left) + 1), joint[0], joint[1], joint[2])
     offered = taken = 0
     for gene in range(len(state.noise)):
         candidates = design.first_edge[gene + 1] - design.first_edge[gene]
@@ -578,6 +657,8 @@ def sweep(
                 _relocate(design, prior, state, gene, count, left, rng)
         if count:
             count = _split_or_merge(design, prior, state, gene, count, work, rng)
+        if count > 1:
+            _move_jointly(design, prior, state, gene, count, work, rng)
         if prior.noise_window:
             _slice_noise(design, prior, state, gene, count, _residual_square(design, response, state, gene, left), rng)
     return state, summary, taken / offered if offered else 1.0
