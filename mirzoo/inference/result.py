@@ -24,7 +24,11 @@ def interim(graph: ModelGraph, chains: Sequence[Chain]) -> dict[str, xr.Dataset]
     length = min(chain.n_draws for chain in chains)
 
     def traces(lists: list[Mapping[str, Trace]]) -> xr.Dataset:
-        return by_chain_and_draw(graph, {name: [each[name].values()[:length] for each in lists] for name in lists[0]})
+        # A chain that has dropped a move in its warm-up has no statistic of it.
+        names, absent = dict.fromkeys(name for each in lists for name in each), Trace(np.full(length, np.nan))
+        return by_chain_and_draw(
+            graph, {name: [each.get(name, absent).values()[:length] for each in lists] for name in names}
+        )
 
     def thinned(kept: list[Thinned]) -> xr.Dataset:
         count = min(each.available for each in kept)

@@ -215,3 +215,10 @@ def test_other_edits_go_to_a_general_engine(edit, reason):
 def test_variational_engine_refuses_a_prior_that_it_cannot_use():
     with pytest.raises(mz.UnsupportedModelError, match="exponential prior on 'effect'"):
         mz.fit(wide_model(SWAPPED), engine="variational")
+
+
+def test_chains_that_keep_different_moves_give_one_fit():
+    study = mz.simulate_experiment("two groups", samples=6, genes=150, mirnas=8, seed=1).study
+    fit = mz.fit(mz.models.genmir(study), seed=0, draws=20, progress=False)
+    dropped = fit["sample_stats"]["rate_acceptance"].isnull()
+    assert set(dropped.mean("draw").values) == {0, 1}
