@@ -16,6 +16,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.scalar.math import Sigmoid
 
 from mirzoo.errors import InputError, UnsupportedModelError
+from mirzoo.inference.graph.named_dims import with_plain_tensors
 from mirzoo.inference.graph.program import Function, Program
 from mirzoo.inference.graph.structure import read_structure
 from mirzoo.provenance import record_of
@@ -35,7 +36,7 @@ class ModelGraph:
         if "mrna_expression" not in model.named_vars:
             raise InputError("The model does not know its candidate pairs. Build it inside `with study.model():`.")
         _refuse_unused_changes(model)
-        self.model = model
+        self.model = model = with_plain_tensors(model)
         self.structure, self.data = read_structure(model)
         self.edge_gene, self.edge_mirna = (
             model[name].get_value(borrow=True).astype(np.int64) if name in model.named_vars else np.zeros(0, np.int64)
