@@ -31,11 +31,11 @@ ADDED = "ordered", "across_genes", "within_genes", "simplex", "zero_sum", "chain
 @cache
 def with_transforms(name):
     with MODELS[name]() as model:
-        model.add_coord("rank", range(3))
+        model.add_coord("place", range(3))
         pm.Normal("ordered", shape=3, transform=transforms.ordered)
         pm.Normal("across_genes", dims="gene", transform=transforms.ordered)
-        pm.Normal("within_genes", dims=("gene", "rank"), transform=transforms.ordered)
-        pm.Gamma("simplex", 2, 1, dims="rank", default_transform=transforms.simplex)
+        pm.Normal("within_genes", dims=("gene", "place"), transform=transforms.ordered)
+        pm.Gamma("simplex", 2, 1, dims="place", default_transform=transforms.simplex)
         pm.ZeroSumNormal("zero_sum", dims="gene")
         pm.HalfNormal("chained", shape=3, transform=transforms.ordered)
     density = model.compile_logp([model[name] for name in ADDED], mode="FAST_COMPILE")
