@@ -12,6 +12,7 @@ import xarray as xr
 from mirzoo.errors import InputError, UnsupportedModelError, require_count
 from mirzoo.inference.engines import DERIVED, choose_engine
 from mirzoo.inference.engines.base import Engine
+from mirzoo.inference.family_edits import require_repression
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.labelled import LabelledGraph, summarize_genes
 from mirzoo.inference.predictive_check import add_predictive_check
@@ -86,19 +87,29 @@ def fit(
             _log.warning(f"Using {chosen.description}, which is general but slower: {next(iter(refusals.values()))}.")
         if draws and not chosen.samples:
             _log.warning(f"`draws` is not used: the engine {chosen.name!r} does not sample.")
-        result = Run(chosen, settings).finish(refusals)
-        if isinstance(chosen.graph, LabelledGraph):
-            result["genes"] = summarize_genes(chosen.graph, result, cores, executor, progress)
-        found = result.children.get("variational")
-        if found is not None and (found.attrs["warnings"] or not found.attrs["converged"]):
-            _log.warning("The variational fit is doubtful. See `mirzoo.diagnose`.")
-        result.attrs["prior_details"] = json.dumps(list(prior_details(model)))
-        add_predictive_check(chosen.graph, result)
-        return result
+        return _finished(chosen, settings, refusals)
 
     with single_threaded_blas():
-        graph = LabelledGraph(model) if LabelledGraph.is_for(model) else ModelGraph(model)
-        return _on_exact_engine(graph, engine, run)
+        return _on_exact_engine(_graph_of(model), engine, run)
+
+
+def _graph_of(model: pm.Model) -> ModelGraph:
+    graph = LabelledGraph(model) if LabelledGraph.is_for(model) else ModelGraph(model)
+    require_repression(graph)
+    return graph
+
+
+def _finished(engine: Engine, settings: Settings, refusals: dict[str, str]) -> xr.DataTree:
+    """Run the chains, and add what a report needs."""
+    graph, result = engine.graph, Run(engine, settings).finish(refusals)
+    if isinstance(graph, LabelledGraph):
+        result["genes"] = summarize_genes(graph, result, settings.cores, settings.executor, settings.progress)
+    found = result.children.get("variational")
+    if found is not None and (found.attrs["warnings"] or not found.attrs["converged"]):
+        _log.warning("The variational fit is doubtful. See `mirzoo.diagnose`.")
+    result.attrs["prior_details"] = json.dumps(list(prior_details(graph.model)))
+    add_predictive_check(graph, result)
+    return result
 
 
 def _on_exact_engine(

@@ -14,6 +14,7 @@ from mirzoo.inference.chain import Chain
 from mirzoo.inference.convergence import LIKELY, least_converged
 from mirzoo.inference.edge_summary import probabilities, summarize_edges
 from mirzoo.inference.engines.base import Engine
+from mirzoo.inference.family_edits import OTHER_DATA, has_other_data
 from mirzoo.inference.graph.model_graph import ModelGraph, Point
 from mirzoo.inference.members import by_member
 from mirzoo.provenance import FORMAT_VERSION, RECORDED, record_of, versions
@@ -82,13 +83,21 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
         "constant_data": with_dims(graph, _read_only(graph, data)),
         "observed_data": with_dims(graph, _read_only(graph, structure.observed)),
     }
-    if families := record_of(model).get("families"):
+    texts = {name: text for name in RECORDED if (text := record_of(model).get(name))}
+    if has_other_data(graph):
+        groups["edges"] = groups["edges"].assign(
+            dict.fromkeys(["effect", "effect_low", "effect_high"], np.nan * groups["edges"]["score"])
+        )
+        texts = {name: texts[name] for name in ("about", "experiment") if name in texts} | {
+            "remarks": json.dumps([OTHER_DATA])
+        }
+    elif families := record_of(model).get("families"):
         groups |= by_member(families, groups, engine.competing_edges([chain.sampler for chain in chains]))
     fit = xr.DataTree.from_dict({name: group for name, group in groups.items() if group})
     declared = [rv.tag.prior for rv in model.free_RVs if hasattr(rv.tag, "prior")]
     priors = {prior["name"]: prior["prior"] for prior in declared}
     fit.attrs = {"format_version": FORMAT_VERSION, **attributes, "priors": json.dumps(priors), "versions": versions()}
-    fit.attrs |= {name: text for name in RECORDED if (text := record_of(model).get(name))}
+    fit.attrs |= texts
     return fit
 
 

@@ -25,6 +25,7 @@ type Point = dict[str, np.ndarray]  # every free variable, on its natural scale
 
 LOG_ODDS_LIMIT = 700.0  # exp() overflows beyond it
 _START_ATTEMPTS = 20
+_EXPRESSION = "mrna_expression", "mirna_expression"
 
 
 class ModelGraph:
@@ -136,6 +137,17 @@ class ModelGraph:
     def terms(self, *names: str) -> Function:
         """A function that gives these terms of the log density, elementwise."""
         return self.function(("terms", names), lambda: [self.structure.terms[name] for name in names])
+
+    def mean(self, name: str) -> Function:
+        """A function that gives a distribution's mean, or else a central value. It may need broadcasting."""
+        structure = self.structure
+
+        def outputs() -> list[Variable]:
+            if structure.is_family(name, pm.Normal):
+                return structure.parameters(name)[:1]
+            return [support_point(structure.distribution[name])]
+
+        return self.function(("mean", name), outputs)
 
     def prior_log_odds(self) -> Variable:
         """The indicators' prior log odds, as a graph over edges."""
@@ -270,11 +282,14 @@ class ModelGraph:
 def _refuse_unused_changes(model: pm.Model) -> None:
     """A model that summarised the expression while it was built would ignore new values."""
     used = set(ancestors([*model.observed_RVs, *map(model.rvs_to_values.get, model.observed_RVs), *model.potentials]))
-    for data in model.data_vars:
-        watched = hasattr(data.tag, "checksum") and data not in used
-        if watched and crc32(np.ascontiguousarray(data.get_value(borrow=True))) != data.tag.checksum:
+    for name, data in model.named_vars.items():
+        if data in used or not (name in _EXPRESSION or hasattr(data.tag, "checksum")):
+            continue
+        # `pm.set_data` changes the values, and `pm.do` puts another variable, without a checksum, in their place.
+        checksum = getattr(data.tag, "checksum", None)
+        if checksum is None or crc32(np.ascontiguousarray(data.get_value(borrow=True))) != checksum:
             raise InputError(
-                f"{data.name!r} was changed, but this model read it once, when it was built. "
+                f"{name!r} was changed, but this model read it once, when it was built. "
                 "Build the model again from a changed study, such as `study.replace(mrna=...)`."
             )
 

@@ -93,11 +93,11 @@ class MixtureForm:
 
     def _read_design(self) -> kernel.Design:
         graph, structure = self.graph, self.graph.structure
-        mean, sd = structure.parameters(self.likelihood)
+        sd = structure.parameters(self.likelihood)[1]
         [observed], [sd] = graph.values(self.likelihood)({}), graph.function("mixture sd", lambda: [sd])({})
         if np.ptp(sd):
             raise UnsupportedModelError(f"the sd of {self.likelihood!r} is not the same for all values")
-        mean_at, unit = graph.function("mixture mean", lambda: [mean]), {self.effect: np.ones(graph.n_edges)}
+        mean_at, unit = graph.mean(self.likelihood), {self.effect: np.ones(graph.n_edges)}
 
         def mean_given(active: np.ndarray) -> np.ndarray:
             return np.broadcast_to(mean_at(graph.example | unit | {self.indicator: active})[0], observed.shape)
