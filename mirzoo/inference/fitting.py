@@ -16,6 +16,7 @@ from mirzoo.inference.family_edits import require_repression
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.labelled import LabelledGraph, summarize_genes
 from mirzoo.inference.predictive_check import add_predictive_check
+from mirzoo.inference.pymc_internals import stop_posterior_predictive
 from mirzoo.inference.result import prior_details
 from mirzoo.inference.run import Run, Settings
 from mirzoo.parallel import Executor, single_threaded_blas
@@ -109,6 +110,8 @@ def _finished(engine: Engine, settings: Settings, refusals: dict[str, str]) -> x
         _log.warning("The variational fit is doubtful. See `mirzoo.diagnose`.")
     result.attrs["prior_details"] = json.dumps(list(prior_details(graph.model)))
     add_predictive_check(graph, result)
+    if any(name not in result.children.get("posterior", ()) for name in graph.moving(graph.structure.free)):
+        stop_posterior_predictive(result)
     return result
 
 

@@ -1,13 +1,21 @@
-"""All that relies on PyMC's private names. `test_pymc_internals.py` fails if a release of PyMC changes them."""
+"""All that relies on PyMC's private names or inner workings. `test_pymc_internals.py` fails if a release changes them."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pymc as pm
+import xarray as xr
 from pymc.distributions.transforms import _default_transform
 from pytensor.graph.basic import Variable
+
+from mirzoo.errors import InputError
+
+_INCOMPLETE = (
+    "This fit's `posterior` holds only its smallest variables, so PyMC would draw the others from their priors. "
+    "Pass `mirzoo.to_arviz(fit)` instead, or use `mirzoo.posterior_predictive(model, fit)`."
+)
 
 
 def default_transform(rv: Variable) -> Any:
@@ -24,3 +32,20 @@ def nuts_on(density: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], size
     with pm.Model(model=None):
         z = pm.Flat("z", shape=size)
         return pm.NUTS([z], logp_dlogp_func=function, initial_point={"z": np.zeros(size)}, **options)
+
+
+class _Incomplete(xr.DataTree):
+    __slots__ = ()
+
+    @property
+    def data(self) -> NoReturn:
+        raise InputError(_INCOMPLETE)
+
+
+def stop_posterior_predictive(fit: xr.DataTree) -> None:
+    """Make `pm.sample_posterior_predictive` fail on this fit. It would draw what `posterior` lacks from the prior.
+
+    PyMC has no hook for that, but first reads `.data` of each item of `constant_data`, so an empty group there stops
+    it. ArviZ never sees the group. Once saved or sliced it is a plain group, and stops PyMC with an AttributeError.
+    """
+    fit["constant_data/incomplete_posterior"] = _Incomplete(xr.Dataset(attrs={"note": _INCOMPLETE}))

@@ -1,7 +1,11 @@
 import numpy as np
 import pymc as pm
+import pytest
+import xarray as xr
 
+import mirzoo as mz
 from mirzoo.inference.pymc_internals import default_transform, nuts_on
+from tests.problems import QUIET, tiny_study
 
 
 def test_default_transforms_are_those_that_a_model_gives():
@@ -17,3 +21,16 @@ def test_nuts_samples_a_plain_function():
         points.append(nuts.step(points[-1])[0])
     draws = np.array([point["z"] for point in points[50:]])
     np.testing.assert_allclose([draws.mean(), draws.std()], [3, 1], atol=0.08)
+
+
+def test_pymc_cannot_simulate_from_a_fit_whose_posterior_lacks_the_edges(tmp_path):
+    model = mz.models.stingo(tiny_study())
+    fit = mz.fit(model, chains=1, tune=2, draws=4, **QUIET)
+    for same in (fit, fit.copy()):
+        with pytest.raises(mz.InputError, match=r"Pass `mirzoo.to_arviz\(fit\)`"):
+            pm.sample_posterior_predictive(same, model)
+    mz.save(fit, tmp_path / "fit.nc")
+    xr.testing.assert_identical(loaded := mz.load(tmp_path / "fit.nc"), fit)
+    for plain in (loaded, fit.isel(draw=slice(2), missing_dims="ignore")):
+        with pytest.raises(AttributeError, match="no attribute 'data'"):
+            pm.sample_posterior_predictive(plain, model)
