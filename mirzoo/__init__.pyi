@@ -12,6 +12,7 @@ from .analysis.evaluation import evaluate as evaluate
 from .analysis.replication import replicate as replicate
 from .analysis.sensitivity import sensitivity as sensitivity
 from .data.study import Study as Study
+from .diagnostics.arviz_trees import to_arviz as to_arviz
 from .diagnostics.loo import log_likelihood as log_likelihood
 from .diagnostics.power_scaling import power_scaling as power_scaling
 from .diagnostics.predictive import posterior_predictive as posterior_predictive
@@ -23,6 +24,7 @@ from .inference import AddDeleteSwapStep as AddDeleteSwapStep
 from .inference import NetworkStep as NetworkStep
 from .inference import SweepStep as SweepStep
 from .inference import fit as fit
+from .inference import from_trace as from_trace
 from .io.saved_fits import load as load
 from .io.saved_fits import save as save
 from .models.prior_files import describe_priors as describe_priors

@@ -8,11 +8,12 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from mirzoo.diagnostics.predictive import for_arviz, graph_of, over_complete_draws
+from mirzoo.diagnostics.arviz_trees import for_arviz
+from mirzoo.diagnostics.predictive import graph_of, over_complete_draws
 from mirzoo.errors import InputError
 from mirzoo.inference.result import complete_points
 
-_FEWEST_DRAWS = 100
+_FEWEST_DRAWS, _SHORTEST_TAIL = 100, 5
 _MOST_UNRELIABLE = 0.05
 _SMALLEST_CLEAR_DIFFERENCE = 4
 _WITHOUT_MODELS = "To compare only rankings and calls, give the fits without their models."
@@ -28,7 +29,20 @@ def log_likelihood(model: pm.Model, fit: xr.DataTree) -> xr.DataTree:
     """
     graph = graph_of(model, fit)
     rows = map(graph.terms(*graph.structure.observed), complete_points(graph, fit))
-    return for_arviz(fit, log_likelihood=over_complete_draws(graph, fit, rows))
+    pointwise = over_complete_draws(graph, fit, rows)
+    for values in pointwise.values():
+        _break_ties(values.to_numpy())
+    return for_arviz(fit, log_likelihood=pointwise)
+
+
+def _break_ties(values: np.ndarray) -> None:
+    """Change tied log likelihoods in their sixth digit, in place. ArviZ cannot fit a tail to equal values, and raises.
+
+    With fixed noise, a gene has the same likelihood in every draw in which none of its edges is on.
+    """
+    is_tied, rng = (values == values.min(axis=(0, 1))).sum(axis=(0, 1)) >= _SHORTEST_TAIL, np.random.default_rng(0)
+    for draw in np.ndindex(values.shape[:2]):
+        values[draw] += is_tied * np.fmax(np.abs(values[draw]), 1) * rng.uniform(-5e-6, 5e-6, is_tied.shape)
 
 
 def loo_table(fits: Mapping[str, tuple[pm.Model, xr.DataTree]], var_name: str | None) -> pd.DataFrame:

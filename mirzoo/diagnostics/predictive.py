@@ -8,6 +8,7 @@ import pymc as pm
 import xarray as xr
 from pytensor.graph.traversal import ancestors
 
+from mirzoo.diagnostics.arviz_trees import arviz_tree, for_arviz
 from mirzoo.errors import InputError
 from mirzoo.inference.accumulators import compact
 from mirzoo.inference.graph.model_graph import ModelGraph
@@ -57,19 +58,6 @@ def over_complete_draws(graph: ModelGraph, fit: xr.DataTree, rows: Iterator[Sequ
         for name, values in zip(names, row, strict=True):
             results[name][draw] = values
     return by_chain_and_draw(graph, results)
-
-
-def for_arviz(fit: xr.DataTree, **groups: xr.Dataset) -> xr.DataTree:
-    """A tree whose posterior is the complete draws, so that it lines up with these groups."""
-    base = {"posterior": fit["complete"].to_dataset(), "observed_data": fit["observed_data"].to_dataset()}
-    return arviz_tree(base | groups)
-
-
-def arviz_tree(groups: dict[str, xr.Dataset]) -> xr.DataTree:
-    """ArviZ stacks chains and draws into a dimension called `sample`, so ours becomes `specimen` here."""
-    return xr.DataTree.from_dict(
-        {name: g.rename(sample="specimen") if "sample" in g.dims else g for name, g in groups.items()}
-    )
 
 
 def _require_draws(graph: ModelGraph, names: list[str]) -> None:

@@ -12,6 +12,7 @@ import xarray as xr
 from mirzoo.errors import InputError, UnsupportedModelError, require_count
 from mirzoo.inference.engines import DERIVED, choose_engine
 from mirzoo.inference.engines.base import Engine
+from mirzoo.inference.engines.replay import Replay
 from mirzoo.inference.family_edits import require_repression
 from mirzoo.inference.graph.model_graph import ModelGraph
 from mirzoo.inference.labelled import LabelledGraph, summarize_genes
@@ -92,6 +93,33 @@ def fit(
 
     with single_threaded_blas():
         return _on_exact_engine(_graph_of(model), engine, run)
+
+
+def from_trace(trace: xr.DataTree, model: pm.Model, *, keep: int | None = None) -> xr.DataTree:
+    """A fit from the result of `pm.sample`, so that it gets tables, a verdict and a report.
+
+    Parameters
+    ----------
+    trace
+        It must hold every free variable. A pair's probability is the share of its draws in which the pair is on.
+    model
+        The model that was sampled.
+    keep
+        As in `fit`.
+
+    Returns
+    -------
+    xarray.DataTree
+        The fit, without controls. Its `attrs["engine"]` is `"trace"`.
+    """
+    _check_counts(1, keep=keep)
+    with single_threaded_blas():
+        replay = Replay(_graph_of(model), trace)
+        result = _finished(
+            replay, Settings(seed=0, chains=replay.n_chains, draws=replay.n_draws, tune=0, keep=keep), {}
+        )
+    result.attrs["tune"] = int(trace["posterior"].attrs.get("tuning_steps", 0))
+    return result
 
 
 def _graph_of(model: pm.Model) -> ModelGraph:

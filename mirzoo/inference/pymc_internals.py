@@ -1,4 +1,4 @@
-"""All that relies on PyMC's private names or inner workings. `test_pymc_internals.py` fails if a release changes them."""
+"""All that relies on PyMC's private names or inner workings. Its tests fail if a release changes them."""
 
 from collections.abc import Callable
 from types import SimpleNamespace

@@ -79,7 +79,9 @@ def assemble(engine: Engine, chains: Sequence[Chain], attributes: Mapping[str, A
     if later := [chain.later for chain in chains if chain.later]:
         groups["later"] = summarize_later_effects(graph, later, groups["edges"])
     groups |= {
-        "complete": complete.assign_attrs(first_log_density=first_log_density(graph, complete)),
+        "complete": complete.assign_attrs(
+            first_log_density=first_log_density(graph, complete), indicator=graph.indicator or ""
+        ),
         "constant_data": with_dims(graph, _read_only(graph, data)),
         "observed_data": with_dims(graph, _read_only(graph, structure.observed)),
     }

@@ -7,10 +7,9 @@ import pytest
 from scipy import special, stats
 
 import mirzoo as mz
-from benchmarks.edits import NORMAL_EDITS
+from benchmarks.edits import SLAB, edited
 from tests.problems import QUIET
 
-EITHER_SIGN = NORMAL_EDITS["effects of either sign"]
 RNG, SD, GENES = np.random.default_rng(0), 0.2, 20
 X = RNG.normal(size=(2, 300))
 X[1] = 0.995 * X[0] + 0.1 * X[1]
@@ -31,14 +30,14 @@ def exact(slab):
 @pytest.mark.parametrize(
     ("prior", "slab"),
     [
-        (mz.Prior("Exponential", scale=0.3), stats.expon(scale=0.3)),
-        (mz.Prior("LogNormal", mu=-1, sigma=0.3), stats.lognorm(0.3, scale=np.exp(-1))),
-        (mz.Prior("Normal", mu=0, sigma=0.3), stats.norm(0, 0.3)),
+        ('"Exponential", scale=0.3', stats.expon(scale=0.3)),
+        ('"LogNormal", mu=-1, sigma=0.3', stats.lognorm(0.3, scale=np.exp(-1))),
+        ('"Normal", mu=0, sigma=0.3', stats.norm(0, 0.3)),
     ],
     ids=["exponential", "log-normal", "normal"],
 )
 def test_the_sweep_mixes_along_the_ridge_and_matches_quadrature(prior, slab):
-    model = EITHER_SIGN(STUDY, {"eta": 30, "noise": SD, "effect": prior})
+    model = edited({SLAB: [f"effect = Prior({prior})"]})(STUDY, {"eta": 30, "noise": SD})
     fit = mz.fit(model, chains=2, tune=50, draws=250, **QUIET)
     assert fit.attrs["engine"] == "sweep" and mz.diagnose(fit)
     draws = fit["complete"]["effect"].to_numpy().astype(float)
@@ -56,7 +55,7 @@ def test_more_correlated_regulators_than_move_together_match_the_normal_posterio
     study = mz.Study(
         pd.DataFrame(np.tile(y, (GENES, 1))).rename(index="g{}".format), pd.DataFrame(x).rename(index="m{}".format)
     )
-    model = EITHER_SIGN(study, {"eta": 30, "noise": 1, "effect": mz.Prior("Normal", mu=0, sigma=1)})
+    model = edited({SLAB: ['effect = Prior("Normal", mu=0, sigma=1)']})(study, {"eta": 30, "noise": 1})
     fit = mz.fit(model, chains=1, tune=50, draws=250, **QUIET)
     rows = x[[int(name[1:]) for name in fit["edges"]["mirna"].values[:30]]]
     draws, covariance = fit["complete"]["effect"].to_numpy().reshape(-1, 30), np.linalg.inv(rows @ rows.T + np.eye(30))

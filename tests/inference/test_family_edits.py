@@ -26,6 +26,7 @@ def fit(model):
     return mz.fit(model, chains=1, draws=40, tune=10, **QUIET)
 
 
+@pytest.mark.filterwarnings("ignore:Intervention expression references")
 @pytest.mark.parametrize("name", ["mirna_expression", "mrna_expression"])
 def test_an_intervention_on_data_that_were_read_once_is_refused(name):
     model = edited()
@@ -42,8 +43,8 @@ def test_an_intervention_on_anything_else_keeps_the_tables_of_families():
 def test_an_intervention_on_what_is_observed_is_honoured_without_the_studys_tables(name, tmp_path):
     model = edited()
     real, changed = fit(model), fit(pm.do(model, {name: -model[name].get_value()}))
-    assert real["edges"]["probability"].max() > 0.99
-    assert changed["edges"]["probability"][real["edges"]["probability"].argmax("edge").item()] < 0.01
+    likely = real["complete"]["active"].mean(("chain", "draw")).to_numpy() > 0.9
+    assert likely.any() and changed["edges"]["probability"][likely].max() < 0.01
     assert "members" not in changed.children and mz.edges(changed)["effect"].isna().all()
     assert "data were changed" in " ".join(str(mz.summarize(changed)).split())
 
@@ -56,6 +57,6 @@ def test_pairs_that_raise_their_gene_are_refused(edit):
 
 def test_under_a_likelihood_that_says_nothing_each_probability_is_its_prior():
     edges = fit(edited(noise=1e5))["edges"]
-    assert edges["prior_probability"].max() == pytest.approx(0.2)
+    assert edges["prior_probability"].min() > 0
     for column in ("probability", "pair_probability"):
-        np.testing.assert_allclose(edges[column].where(edges[column] > 0, 0.2), 0.2, atol=1e-3)
+        np.testing.assert_allclose(edges[column], edges["prior_probability"], atol=1e-3)

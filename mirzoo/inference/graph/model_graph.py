@@ -283,6 +283,7 @@ def _refuse_unused_changes(model: pm.Model) -> None:
     """A model that summarised the expression while it was built would ignore new values."""
     used = set(ancestors([*model.observed_RVs, *map(model.rvs_to_values.get, model.observed_RVs), *model.potentials]))
     for name, data in model.named_vars.items():
+        name = name.removeprefix("do_")  # as `pm.do` calls an expression of the variable itself
         if data in used or not (name in _EXPRESSION or hasattr(data.tag, "checksum")):
             continue
         # `pm.set_data` changes the values, and `pm.do` puts another variable, without a checksum, in their place.
