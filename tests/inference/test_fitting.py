@@ -104,7 +104,7 @@ def test_ctrl_c_returns_what_there_is(model, monkeypatch, request, at_step):
                 time.sleep(0.01)
 
     monkeypatch.setattr(Chain, "advance", lambda chain, steps, report: advance(chain, steps, press_once))
-    partial = mz.fit(model, tune=100, draws=5000, **QUIET)
+    partial = mz.fit(model, tune=100, draws=5000, cores=1, **QUIET)
 
     assert partial.attrs["stopped"] == "interrupted"
     assert partial["edges"]["probability"].notnull().all()

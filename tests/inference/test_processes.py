@@ -1,5 +1,6 @@
 """Chains that leave this process, as explicit state, give the fit that they would have given here."""
 
+import signal
 import subprocess
 import sys
 import threading
@@ -98,6 +99,17 @@ def test_processes_start_once_and_only_for_long_work_on_several_cores(run, monke
     monkeypatch.setattr(running, "process_pool", lambda cores: pools.append(cores) or nullcontext(Packing()))
     run(mz.models.stingo(tiny_study()), **options)
     assert pools == [2] * starts
+
+
+def test_ctrl_c_returns_the_chains_as_they_last_came_back(run, monkeypatch):
+    pool, turns = Packing(), iter(range(10))
+    submit = pool.submit
+    monkeypatch.setattr(
+        pool, "submit", lambda *given: submit(*given) if next(turns) < 5 else signal.default_int_handler(2, None)
+    )
+    monkeypatch.setattr(running, "process_pool", lambda cores: nullcontext(pool))
+    fit = run(mz.models.stingo(tiny_study()))
+    assert (fit.attrs["stopped"], fit.attrs["draws"], fit.attrs["chains"]) == ("interrupted", 100, 2)
 
 
 def test_a_model_that_cannot_be_sent_stays_on_threads(run, caplog):
