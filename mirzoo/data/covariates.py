@@ -6,7 +6,6 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +36,7 @@ class Design(NamedTuple):
     columns: np.ndarray  # sample × column, without the intercept
     terms: list[str]  # of each column
     groups: list[pd.Series]  # the terms that are groups
+    doubtful: list[pd.Series]  # columns of whole numbers that are used as slopes, but may label groups
 
 
 def expand(table: pd.DataFrame | None, formula: str) -> Design:
@@ -56,7 +56,7 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
         bare = {factor.expr for factor in factors if factor.eval_method.value == "lookup"}
         expressions = [factor.expr for factor in factors if factor.eval_method.value == "python"]
         inner = {name for expression in expressions for name in _columns_in(expression, formula)}
-        used = _covariate_columns(table, sorted(bare | inner), bare)
+        used, doubtful = _covariate_columns(table, sorted(bare | inner), bare)
         with np.errstate(all="ignore"):
             matrix = parsed.get_model_matrix(used, context={}, na_action="ignore")
     except InputError:
@@ -79,7 +79,7 @@ def expand(table: pd.DataFrame | None, formula: str) -> Design:
         for name in used
         if name == factor.expr or re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr)
     ]
-    return Design(columns, [terms[index] for index in kept], groups)
+    return Design(columns, [terms[index] for index in kept], groups, doubtful)
 
 
 def _columns_in(expression: str, formula: str) -> set[str]:
@@ -128,8 +128,8 @@ def _quote_names(formula: str, columns: pd.Index) -> str:
     return re.sub(pattern, lambda match: f"`{match[0].strip('`')}`", formula)
 
 
-def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) -> pd.DataFrame:
-    used = pd.DataFrame(index=table.index)
+def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) -> tuple[pd.DataFrame, list[pd.Series]]:
+    used, doubtful = pd.DataFrame(index=table.index), []
     for name in names:
         used[name] = column = sample_column(table, name, "covariate", complete=True)
         if column.nunique() == 1:
@@ -140,17 +140,8 @@ def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) ->
             if _LABEL_WORDS.search(name) and column.duplicated(keep=False).mean() > 0.5:
                 used[name] = pd.Categorical(column)
             elif _LABEL_WORDS.search(name) or column.duplicated(keep=False).mean() > 0.75:
-                _announce_slope(name, tuple(column))
-    return used
-
-
-@cache  # once, not in each of an analysis's many controls
-def _announce_slope(name: str, values: tuple[float, ...]) -> None:
-    warnings.warn(
-        f"The covariate {name!r} holds whole numbers ({min(values):g} to {max(values):g}) and is used as one slope. "
-        f"Write C({name}) if they label groups, or I({name}) to confirm the slope.",
-        stacklevel=1,
-    )
+                doubtful.append(column.rename(name))
+    return used, doubtful
 
 
 def covariate_basis(study: StudyTables, formula: str | None) -> np.ndarray:
@@ -167,7 +158,13 @@ def covariate_basis(study: StudyTables, formula: str | None) -> np.ndarray:
         design = np.column_stack([design, pair[:, None] == np.arange(1, pair.max() + 1)])
         terms += [f"the pairs by {experiment.paired_by}"] * pair.max()
     if formula and formula.strip():
-        columns, column_terms, _ = expand(study.samples, formula)
+        columns, column_terms, _, doubtful = expand(study.samples, formula)
+        for column in [] if study.is_control else doubtful:
+            warnings.warn(
+                f"The covariate {column.name!r} holds whole numbers ({column.min():g} to {column.max():g}) and is used "
+                f"as one slope. Write C({column.name}) if they label groups, or I({column.name}) to confirm the slope.",
+                stacklevel=1,
+            )
         design, terms = np.column_stack([design, columns]), terms + column_terms
     left = n_samples - design.shape[1]
     if left < MIN_SAMPLES_LEFT:
@@ -220,7 +217,7 @@ def describe_covariates(study: StudyTables, formula: str | None) -> str:
         covariate_basis(study, formula)
     if not formula:
         return "Covariates: none."
-    _, terms, groups = expand(study.samples, formula)
+    _, terms, groups, _ = expand(study.samples, formula)
     sizes = {column.name: column.nunique() for column in groups}
     uses = [f"{term} ({f'{sizes[term]} groups' if term in sizes else 'slope'})" for term in dict.fromkeys(terms)]
     return f"Covariates: {', '.join(uses) or 'none'}."
@@ -239,7 +236,7 @@ def covariate_warning(study: StudyTables, formula: str | None) -> str | None:
     leading = np.argsort(-variance, kind="stable")[: min(_LEADING_MIRNAS, -(-len(values) // 8))]
     values, free = values[leading], len(known) - known.shape[1]
 
-    columns, terms, _ = expand(study.samples, formula)
+    columns, terms, *_ = expand(study.samples, formula)
     columns = residuals(columns.T, known).T
     taken = {}
     for term in dict.fromkeys(terms):
