@@ -63,11 +63,12 @@ def _by_pair(fit: xr.DataTree, pairs: Pairs | None) -> dict[str, xr.DataArray]:
     edges, coords = chosen.to_numpy(), {"pair": chosen.index.to_numpy(object)}
 
     def of_edges(draws: xr.DataArray) -> xr.DataArray:
-        """The variable may have one value for each edge, miRNA or gene, or one for all."""
-        values = draws.to_numpy().reshape(*draws.shape[:2], -1)
-        dim = draws.dims[2] if draws.ndim > 2 else None
-        index = group_of(fit)[f"edge_{dim}"].to_numpy()[edges] if dim in {"mirna", "gene"} else edges * bool(dim)
-        return xr.DataArray(values[..., index], coords, ("chain", "draw", "pair"))
+        """The variable may have one value for each edge, miRNA or gene, or one for all. It keeps any conditions."""
+        dim = draws.dims[-1]
+        if dim == "draw":
+            return draws.expand_dims(coords, axis=-1)
+        index = edges if dim == "edge" else group_of(fit)[f"edge_{dim}"].to_numpy()[edges]
+        return draws.isel({dim: index}).rename({dim: "pair"}).assign_coords(coords)
 
     found, indicator = {}, complete.attrs.get("indicator", "active")
     if indicator in complete:

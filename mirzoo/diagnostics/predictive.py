@@ -115,7 +115,10 @@ def prior_predictive(model: pm.Model, draws: int = 100, *, seed: int | None = 0)
     if effect:
         prior["effect_size"] = ("chain", "draw", "edge"), np.array([sizes], np.float32), {"units": EFFECT_NAMES[effect]}
     if graph.indicator:
-        counts = [np.bincount(graph.edge_gene, active, graph.n_genes) for active in columns[graph.indicator]]
+        counts = [
+            np.bincount(graph.edge_gene, graph.is_active({graph.indicator: active}), graph.n_genes)
+            for active in columns[graph.indicator]
+        ]
         prior["regulators"] = ("chain", "draw", "gene"), np.array([counts], int)
         prior = prior.assign_coords(gene=list(model.coords["gene"])).assign_attrs(indicator=graph.indicator)
     return arviz_tree({"prior": prior, "prior_predictive": simulated, "observed_data": with_dims(graph, observed)})

@@ -175,3 +175,33 @@ def summarize_later_effects(graph: ModelGraph, chains: Sequence[LaterEffects], e
     }
     labels = {"later": np.array([str(label) for label in graph.model.coords["later"]], object)}
     return xr.Dataset({name: (("later", "edge"), values) for name, values in columns.items()}, labels)
+
+
+class ByCondition(Stateful):
+    """One chain's sums for each condition, where the indicators differ between them."""
+
+    STATE = ("visits", "slopes", "differing")
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self._indicator = graph.require_indicator()
+        shape, has_slopes = graph.example[self._indicator].shape, graph.is_on("slope", str(graph.condition), "edge")
+        self._slope = graph.values("slope") if has_slopes else None
+        self.visits, self.slopes, self.differing = np.zeros(shape), np.zeros(shape), np.zeros(graph.n_edges)
+
+    def add(self, point: Point) -> None:
+        active = point[self._indicator]
+        self.visits += active
+        self.differing += np.ptp(active, axis=0)
+        if self._slope:
+            self.slopes += active * self._slope(point)[0]
+
+
+def condition_columns(graph: ModelGraph, chains: Sequence[ByCondition], n_draws: int) -> dict[str, np.ndarray]:
+    """The edge table's columns for each condition. An effect is missing where the edge was hardly ever on."""
+    visits, slopes, differing = (np.sum([getattr(chain, name) for chain in chains], 0) for name in ByCondition.STATE)
+    labels = graph.model.coords[graph.condition]
+    columns = {f"probability_in_{label}": row / n_draws for label, row in zip(labels, visits, strict=True)}
+    if slopes.any():
+        effects = slopes / np.where(visits >= _FEWEST_VISITS, visits, np.nan)
+        columns |= {f"effect_in_{label}": row for label, row in zip(labels, effects, strict=True)}
+    return columns | {"probability_differs": differing / n_draws}

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from mirzoo.inference.accumulators import BatchMeans, LaterEffects, MirroredSlopes, Thinned, Trace, compact
+from mirzoo.inference.accumulators import BatchMeans, ByCondition, LaterEffects, MirroredSlopes, Thinned, Trace, compact
 from mirzoo.inference.engines.base import Draw, Engine
 from mirzoo.inference.graph.model_graph import Point
 from mirzoo.inference.state import Stateful
@@ -71,7 +71,7 @@ class Chain(Stateful):
 
     STATE = (
         *("sampler", "_point", "_steps", "_record_rng", "n_draws", "trace", "stats", "sums", "columns", "batches"),
-        *("later", "mirrored", "wide", "narrow", "kept"),
+        *("later", "by_condition", "mirrored", "wide", "narrow", "kept"),
     )
 
     def __init__(self, engine: Engine, storage: Storage, seed: np.random.SeedSequence, tune: int) -> None:
@@ -93,6 +93,7 @@ class Chain(Stateful):
         self.columns: dict[str, np.ndarray] = {}
         self.batches = BatchMeans(graph.n_edges)
         self.later = LaterEffects(graph) if engine.samples and LaterEffects.are_in(graph) else None
+        self.by_condition = ByCondition(graph) if graph.condition else None
         always_on = engine.samples and storage.slope_varies and not graph.indicator
         self.mirrored = MirroredSlopes(graph) if always_on else None
         self.wide, self.narrow = Thinned(storage.wide, storage.n_wide), Thinned(storage.narrow, storage.n_narrow)
@@ -138,8 +139,12 @@ class Chain(Stateful):
         self.n_draws += 1
 
         if indicator and draw.probability is not None:
-            self.trace["n_active"].add((draw.probability if self._engine.sums_out else point[indicator]).sum())
+            self.trace["n_active"].add(
+                (draw.probability if self._engine.sums_out else self._graph.is_active(point)).sum()
+            )
             self._record_probability(draw.probability, draw.complement, draw.prior_odds, point)
+        if self.by_condition:
+            self.by_condition.add(point)
         if self.later:
             self.later.add(self.sampler.complete(point, self._record_rng) if self._engine.sums_out else point)
         if draw.slope_moments is not None:
@@ -150,7 +155,7 @@ class Chain(Stateful):
                 self.mirrored.add(slope, point)
             exact_weight = self._engine.sums_out and not stale
             by_state = indicator and draw.probability is not None and not exact_weight
-            self._record_slope(point[indicator] if indicator and by_state else draw.probability, slope, slope**2)
+            self._record_slope(self._graph.is_active(point) if by_state else draw.probability, slope, slope**2)
 
     def _record_probability(
         self, probability: np.ndarray, complement: np.ndarray | None, odds: np.ndarray | None, point: Point
@@ -180,8 +185,8 @@ class Chain(Stateful):
     def likely_effects(self, edges: np.ndarray, count: int) -> np.ndarray:
         """Draw × edge: these edges' slopes in so many thinned draws, and 0 where an edge is off."""
         assert self._slope is not None
-        indicator = self._graph.require_indicator()
-        return np.array([self._slope(point)[0][edges] * point[indicator][edges] for point in self.kept_points(count)])
+        points = self.kept_points(count)
+        return np.array([self._slope(point)[0][edges] * self._graph.is_active(point)[edges] for point in points])
 
     def complete_draws(self, count: int) -> list[Point]:
         """Thinned draws of every free variable, of `slope`, and of the deterministics that are not per edge."""

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from mirzoo.inference.accumulators import compact, slope_scores
+from mirzoo.inference.accumulators import compact, condition_columns, slope_scores
 from mirzoo.inference.chain import Chain
 from mirzoo.inference.engines.base import Engine, Variational
 from mirzoo.inference.engines.edge_products import products
@@ -63,6 +63,8 @@ def summarize_edges(engine: Engine, chains: Sequence[Chain], edges: xr.Dataset) 
     if len(graph.model.coords["sample"]) and "families" not in record_of(graph.model):
         columns["correlation"] = _correlation(graph)
     columns |= {name: np.sum([chain.columns[name] for chain in chains], 0) / n_draws for name in chains[0].columns}
+    if by_condition := [chain.by_condition for chain in chains if chain.by_condition]:
+        columns |= condition_columns(graph, by_condition, n_draws)
     if isinstance(engine, Variational):
         del columns["effect_low"], columns["effect_high"]
         edges = edges.assign_attrs(uncalibrated=1)

@@ -63,7 +63,7 @@ def require_repression(graph: ModelGraph) -> None:
             [point[name]] = graph.draws(name)(point, rng)
     none, mean = np.zeros_like(point[graph.indicator]), graph.mean(probe.likelihood)
     some = none.copy()
-    some[probe.edges] = 1
+    some[..., probe.edges] = 1
     [without], [with_edges] = (mean(point | {graph.indicator: active}) for active in (none, some))
     change = np.broadcast_to(with_edges - without, probe.observed.shape)[probe.genes]
     if (rising := np.mean(np.vecdot(change, probe.activities) > 0)) > _MOST_RISING:

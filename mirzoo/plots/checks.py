@@ -95,7 +95,7 @@ def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
         )
     if "effect_size" in prior:
         axes, slopes = next(panels), prior["effect_size"].to_numpy().ravel()
-        if "indicator" in prior.attrs and (active := prior[prior.attrs["indicator"]].to_numpy().ravel() > 0).any():
+        if "indicator" in prior.attrs and (active := _in_any_condition(prior[prior.attrs["indicator"]])).any():
             slopes = slopes[active]
         axes.hist(slopes, histogram_bins(slopes), weights=np.full(len(slopes), 1 / len(slopes)), color=BLUE)
         tidy(
@@ -108,6 +108,10 @@ def plot_prior_predictive(simulated: xr.DataTree) -> Figure:
     bins = [histogram_bins(np.append(real, own)) for real, own in zip(observed.values(), draws, strict=True)]
     _plot_histograms(panels, summarize_simulations(observed, zip(*draws, strict=True), bins))
     return figure
+
+
+def _in_any_condition(active: xr.DataArray) -> np.ndarray:
+    return active.any(active.dims[2:-1]).to_numpy().ravel()
 
 
 def plot_sensitivity(result: xr.Dataset, fdr: float = CALL_LEVEL) -> Figure:

@@ -42,6 +42,9 @@ def choose_engine(
     for engine in AUTOMATIC if name is None else [each for each in AUTOMATIC + ON_REQUEST if each.name == name]:
         if engine.name in refusals or not engine.is_meant_for(graph):
             continue
+        if graph.condition and not engine.takes_conditions:
+            refusals[engine.name] = f"the indicators differ by {graph.condition!r}"
+            continue
         try:
             return engine(graph), refusals
         except UnsupportedModelError as refusal:

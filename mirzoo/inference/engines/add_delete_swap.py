@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mirzoo.errors import InputError
+from mirzoo.errors import InputError, UnsupportedModelError
 from mirzoo.inference.engines.base import Draw, Engine, Sampler
 from mirzoo.inference.engines.continuous import ContinuousBlocks, ContinuousMoves, InactiveDraws
 from mirzoo.inference.graph.density import gene_density, require_by_gene
@@ -13,7 +13,7 @@ from mirzoo.inference.graph.model_graph import ModelGraph, Point
 class AddDeleteSwap(Engine):
     name = "add_delete_swap"
     description = "add/delete/swap Metropolis"
-    is_fallback = True
+    is_fallback = takes_conditions = True
     tune = 500
     first_draws = 1000
     most_draws = 20_000
@@ -21,6 +21,8 @@ class AddDeleteSwap(Engine):
     def __init__(self, graph: ModelGraph) -> None:
         super().__init__(graph)
         self.indicator, free, dims = graph.require_indicator(), graph.structure.free, graph.structure.dims
+        if graph.condition and graph.switches:
+            raise UnsupportedModelError(f"the indicators differ by {graph.condition!r}, and have offsets too")
         on_edges = [name for name in free if name != self.indicator and dims.get(name, ())[-1:] == ("edge",)]
         self.effects = [name for name in on_edges if graph.matters_only_if(name, self.indicator)]
         require_by_gene(graph, [self.indicator, *self.effects])
@@ -56,24 +58,27 @@ class _AddDeleteSwapSampler(Sampler):
     def step(self, point: Point) -> Draw:
         """One sweep: as many proposals as there are edges, then the continuous variables."""
         point = self._redraw(point, self._rng)
-        probability = (point[self._indicator] if self._probability is None else self._probability).astype(float)
+        probability = (self._graph.is_active(point) if self._probability is None else self._probability).astype(float)
         [density] = self._density(point)
         if not np.isfinite(density).all():
             raise InputError(
                 "The model's log density is not finite at a draw from the effects' prior. Check that prior."
             )
         rounds = -(-self._graph.n_edges // len(self._genes))
+        conditions = list(np.ndindex(point[self._indicator].shape[:-1]))  # one empty index, if there are none
         self._outcomes = {move: [] for move in self._outcomes}
         with np.errstate(all="ignore"):
-            for _ in range(rounds):
+            for condition in (each for each in conditions for _ in range(rounds)):
                 flip = self._rng.random() < 0.5
-                genes, edges, proposal = self._flip(point) if flip else self._swap(point)
+                genes, edges, proposal = self._flip(point, condition) if flip else self._swap(point, condition)
                 [proposed] = self._density(proposal)
                 change = np.nan_to_num(proposed - density, nan=-np.inf)[genes]
                 accepted = -self._rng.standard_exponential(len(genes)) < change
                 if flip:  # the edge's conditional probability: smoother to average than the indicator
-                    was_active = point[self._indicator][edges[0]] > 0
+                    was_active = point[self._indicator][condition][edges[0]] > 0
                     probability[edges[0]] = sigmoid(np.where(was_active, -change, change))
+                    if condition:
+                        probability[edges[0, point[self._indicator][:, edges[0]].sum(axis=0) > was_active]] = 1
                     self._outcomes["add"].append(accepted[~was_active])
                     self._outcomes["delete"].append(accepted[was_active])
                 else:
@@ -89,23 +94,24 @@ class _AddDeleteSwapSampler(Sampler):
         overall = _share([each for outcomes in self._outcomes.values() for each in outcomes])
         return Draw(point, probability, stats=stats | {"acceptance": overall})
 
-    def _flip(self, point: Point) -> tuple[np.ndarray, np.ndarray, Point]:
+    def _flip(self, point: Point, condition: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, Point]:
         """Add or delete each gene's next edge, in turn."""
         self._next_flip += 1
         edges = self._graph.first_edge[self._genes] + self._next_flip % self._n_candidates[self._genes]
         active = point[self._indicator].copy()
-        active[edges] = 1 - active[edges]
+        active[condition][edges] = 1 - active[condition][edges]
         return self._genes, edges[None], point | {self._indicator: active}
 
-    def _swap(self, point: Point) -> tuple[np.ndarray, np.ndarray, Point]:
+    def _swap(self, point: Point, condition: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, Point]:
         """Exchange an active and an inactive edge in each gene. Half the time the effect moves along."""
-        active = point[self._indicator] > 0
+        active = point[self._indicator][condition] > 0
         on, off = self._pick(active), self._pick(~active)
         genes = np.flatnonzero((on >= 0) & (off >= 0))
         edges, proposal = np.stack([on[genes], off[genes]]), dict(point)
         for name in [self._indicator, *(self._effects if self._rng.random() < 0.5 else [])]:
             proposal[name] = point[name].copy()
-            proposal[name][..., edges] = point[name][..., edges[::-1]]
+            row = condition if point[name].ndim > 1 else ()
+            proposal[name][row][..., edges] = point[name][row][..., edges[::-1]]
         return genes, edges, proposal
 
     def _pick(self, eligible: np.ndarray) -> np.ndarray:
@@ -132,7 +138,7 @@ class _AddDeleteSwapSampler(Sampler):
         """Offer one active edge of each gene a new effect from its prior, which may be a discrete one's only move."""
         if not self._effects:
             return point
-        edges = self._pick(point[self._indicator] > 0)
+        edges = self._pick(self._graph.is_active(point) > 0)
         genes = np.flatnonzero(edges >= 0)
         proposal = _keep(point, point | self._redraw.from_prior(point, self._rng), edges[genes])
         change = self._density_without_slab(proposal)[0] - self._density_without_slab(point)[0]

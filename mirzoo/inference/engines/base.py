@@ -62,6 +62,7 @@ class Engine(ABC):
     most_draws: int = 10_000
     samples: ClassVar[bool] = True
     compiles: ClassVar[bool] = False  # in every process that runs it, so its chains leave this one only on request
+    takes_conditions: ClassVar[bool] = False  # whether the indicators may differ between conditions
     sums_out: ClassVar[bool] = False  # if so, the indicators in its points mean nothing until `complete` draws them
 
     def __init__(self, graph: ModelGraph) -> None:

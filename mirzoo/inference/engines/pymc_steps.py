@@ -15,7 +15,7 @@ class PyMCSteps(Engine):
     description = "stock PyMC steps"
     tune = 1000
     first_draws = 1000
-    compiles = True
+    compiles = takes_conditions = True
 
     def sampler(self, rng: np.random.Generator, tune: int) -> Sampler:
         return _PyMCSampler(self.graph, rng, tune)
@@ -25,7 +25,7 @@ class _PyMCSampler(Sampler):
     STATE = ("_steps_to_tune", "_sampling_state")
 
     def __init__(self, graph: ModelGraph, rng: np.random.Generator, tune: int) -> None:
-        self._points, self._indicator, self._steps_to_tune = PyMCPoints(graph), graph.indicator, tune
+        self._points, self._graph, self._steps_to_tune = PyMCPoints(graph), graph, tune
         with preparing:
             given, chosen = assign_step_methods(graph.model, None, methods=STEP_METHODS)
             start = self._points.transformed(graph.example)
@@ -47,5 +47,5 @@ class _PyMCSampler(Sampler):
         self._steps_to_tune -= 1
         values, stats = self._step.step(self._points.transformed(point))
         point = self._points.natural(values)
-        probability = point[self._indicator].astype(float) if self._indicator else None
+        probability = self._graph.is_active(point).astype(float) if self._graph.indicator else None
         return Draw(point, probability, stats={"diverging": any(each.get("diverging") for each in stats)})

@@ -60,5 +60,5 @@ class _ReplaySampler(Sampler):
         engine, graph, at = self._engine, self._engine.graph, (self._chain, self._steps)
         point = point | {name: np.array(draws[at], graph.example[name].dtype) for name, draws in engine.draws.items()}
         self._steps += 1
-        probability = point[graph.indicator].astype(float) if graph.indicator else None
+        probability = graph.is_active(point).astype(float) if graph.indicator else None
         return Draw(point, probability, stats={"diverging": engine.diverging[at]})

@@ -22,7 +22,7 @@ def edge_terms(
     structure, terms = graph.structure, {}
     for name in names:
         term = structure.terms[name]
-        if name == graph.indicator and summed and not graph.has_certain_edges:
+        if name == graph.indicator and summed and not (graph.has_certain_edges or graph.condition):
             term = indicator_density(graph)
         elif name == graph.indicator and not graph.has_certain_edges:  # half the cost of PyMC's two-branch form
             log_odds = graph.prior_log_odds()

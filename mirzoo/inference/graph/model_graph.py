@@ -48,14 +48,21 @@ class ModelGraph:
             raise InputError("'edge_gene' must be sorted, as `study.model()` leaves it. Build the model again.")
         self.first_edge = np.searchsorted(self.edge_gene, np.arange(self.n_genes + 1))
         self.indicator = self._find_indicator()
+        # The indicators' other dimension, if they differ between conditions.
+        self.condition = next(iter(self.structure.dims[self.indicator][:-1]), None) if self.indicator else None
         self.preset_engine: str | None = record_of(model).get("preset_engine")
 
     def _find_indicator(self) -> str | None:
         structure = self.structure
-        found = [
-            name for name in structure.free if self.is_on(name, "edge") and structure.is_family(name, pm.Bernoulli)
-        ]
+        binary = [name for name in structure.free if structure.is_family(name, pm.Bernoulli)]
+        found = [name for name in binary if self.is_on(name, "edge")]
+        found = found or [name for name in binary if structure.dims.get(name, ())[1:] == ("edge",) and name == "active"]
         return "active" if "active" in found else next(iter(found), None)
+
+    def is_active(self, values: Mapping[str, Any]) -> Any:
+        """For each edge, whether it is on in any condition, given a point or `structure.value`."""
+        active = values[self.require_indicator()]
+        return active.max(axis=0) if self.condition else active
 
     def require_indicator(self) -> str:
         if self.indicator is None:
@@ -74,7 +81,8 @@ class ModelGraph:
         for share in (0.0, 0.3, 0.7):
             here = self.random_point(rng, share)
             other = 1 - here[name] if structure.is_family(name, pm.Bernoulli) else self.draws(name)(here, rng)[0]
-            terms = zip(others(here), others(here | {name: np.where(here[gate], here[name], other)}), strict=True)
+            is_on = here[gate].max(axis=0) if here[gate].ndim > here[name].ndim else here[gate]
+            terms = zip(others(here), others(here | {name: np.where(is_on, here[name], other)}), strict=True)
             if not all(np.allclose(before, after, rtol=1e-10) for before, after in terms):
                 return False
         return True
@@ -89,13 +97,14 @@ class ModelGraph:
             for name in filter(structure.is_continuous, tables)
             for switch in tables
             if structure.is_family(switch, pm.Bernoulli)
+            and switch != self.indicator
             and self.is_on(switch, *structure.dims[name])
             and self.matters_only_if(name, switch)
         }
 
     def in_use(self, name: str, values: Mapping[str, Any]) -> Any:
         """Where an edge variable that is otherwise integrated out counts, given a point or `structure.value`."""
-        active = values[self.require_indicator()]
+        active = values[self.require_indicator()] if values[name].ndim > 1 else self.is_active(values)
         return active * values[self.switches[name]] if name in self.switches else active
 
     def function(self, key: Hashable, outputs: Callable[[], Sequence[Variable]]) -> Function:
@@ -122,6 +131,8 @@ class ModelGraph:
         """A function that gives a variable's value for each edge; it may be one per miRNA or gene, or one for all."""
         structure = self.structure
         value, [dim, *_] = structure.value[name], structure.dims.get(name) or ["edge"]
+        if self.condition and self.is_on(name, self.condition, "edge"):
+            return self.function(("per edge", name), lambda: [self._over_conditions(value)])
         if value.ndim > 1 or dim not in {"edge", "mirna", "gene"}:
             raise InputError(
                 f"{name!r} must have one value per edge, miRNA or gene. Give it such dims, or another name."
@@ -133,6 +144,11 @@ class ModelGraph:
             return [value[structure.value[f"edge_{dim}"]]]
 
         return self.function(("per edge", name), spread)
+
+    def _over_conditions(self, value: Variable) -> Variable:
+        """Each edge's mean over the conditions in which it is on, or over all if it is off."""
+        weight = self.structure.value[self.require_indicator()] + (1 - self.is_active(self.structure.value))
+        return (weight * value).sum(axis=0) / weight.sum(axis=0)
 
     def terms(self, *names: str) -> Function:
         """A function that gives these terms of the log density, elementwise."""
@@ -150,7 +166,7 @@ class ModelGraph:
         return self.function(("mean", name), outputs)
 
     def prior_log_odds(self) -> Variable:
-        """The indicators' prior log odds, as a graph over edges."""
+        """The indicators' prior log odds, as a graph of their shape."""
         indicator = self.require_indicator()
         [p] = self.structure.parameters(indicator)
         if p.owner and isinstance(getattr(p.owner.op, "scalar_op", None), Sigmoid):
@@ -158,6 +174,9 @@ class ModelGraph:
         else:
             inside = pt.clip(p, 1e-300, 1 - 1e-16)  # keeps the gradient finite where p is 0 or 1
             log_odds = pt.switch(p <= 0, -np.inf, pt.switch(p >= 1, np.inf, pt.log(inside) - pt.log1p(-inside)))
+        if self.condition:
+            shape = self.structure.distribution[indicator].shape
+            return pt.broadcast_to(log_odds, shape)
         if log_odds.broadcastable == (False,):
             return log_odds
         return pt.broadcast_to(log_odds, self.structure.value["edge_gene"].shape)
@@ -166,7 +185,14 @@ class ModelGraph:
         return self.function("prior log odds", lambda: [self.prior_log_odds()])
 
     def prior_odds_function(self) -> Function:
-        return self.function("prior odds", lambda: [pt.exp(pt.minimum(self.prior_log_odds(), LOG_ODDS_LIMIT))])
+        """A function that gives each edge's prior odds of being on, in any condition."""
+
+        def odds() -> list[Variable]:
+            if self.condition:
+                return [pt.expm1(pt.minimum(pt.softplus(self.prior_log_odds()).sum(axis=0), LOG_ODDS_LIMIT))]
+            return [pt.exp(pt.minimum(self.prior_log_odds(), LOG_ODDS_LIMIT))]
+
+        return self.function("prior odds", odds)
 
     @cached_property
     def has_certain_edges(self) -> bool:
@@ -245,7 +271,7 @@ class ModelGraph:
         if name == self.indicator:
             [log_odds] = self.prior_log_odds_function()(point)
             possible, certain = log_odds > -LOG_ODDS_LIMIT, log_odds >= LOG_ODDS_LIMIT
-            chosen = rng.random(self.n_edges) < share
+            chosen = rng.random(log_odds.shape) < share
             return (chosen & possible | certain).astype(structure.value[name].dtype)
         if not structure.is_continuous(name):
             return self.draws(name)(point, rng)[0]
