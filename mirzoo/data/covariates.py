@@ -6,7 +6,8 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,8 @@ _LABEL_WORDS = re.compile(
 )
 MIN_SAMPLES_LEFT = 3
 _LEADING_MIRNAS = 10
+# Building a model expands its formula many times, so it warns once for each table of samples.
+_announced: WeakValueDictionary[tuple[int, str], Any] = WeakValueDictionary()
 
 
 class Design(NamedTuple):
@@ -144,6 +147,13 @@ def _covariate_columns(table: pd.DataFrame, names: list[str], bare: set[str]) ->
     return used, doubtful
 
 
+def _slope_warning(column: pd.Series) -> str:
+    return (
+        f"The covariate {column.name!r} holds whole numbers ({column.min():g} to {column.max():g}) and is used as one "
+        f"slope. Write C({column.name}) if they label groups, or I({column.name}) to confirm the slope."
+    )
+
+
 def covariate_basis(study: StudyTables, formula: str | None) -> np.ndarray:
     """Orthonormal columns, samples × q, that span the formula's terms and any pairs. The first is the intercept."""
     experiment, n_samples = study.experiment, study.mrna.shape[1]
@@ -159,12 +169,10 @@ def covariate_basis(study: StudyTables, formula: str | None) -> np.ndarray:
         terms += [f"the pairs by {experiment.paired_by}"] * pair.max()
     if formula and formula.strip():
         columns, column_terms, _, doubtful = expand(study.samples, formula)
-        for column in [] if study.is_control else doubtful:
-            warnings.warn(
-                f"The covariate {column.name!r} holds whole numbers ({column.min():g} to {column.max():g}) and is used "
-                f"as one slope. Write C({column.name}) if they label groups, or I({column.name}) to confirm the slope.",
-                stacklevel=1,
-            )
+        for words in [] if study.is_control else map(_slope_warning, doubtful):
+            if (key := (id(study.samples), words)) not in _announced:
+                _announced[key] = study.samples
+                warnings.warn(words, stacklevel=1)
         design, terms = np.column_stack([design, columns]), terms + column_terms
     left = n_samples - design.shape[1]
     if left < MIN_SAMPLES_LEFT:
@@ -224,10 +232,18 @@ def describe_covariates(study: StudyTables, formula: str | None) -> str:
 
 
 def covariate_warning(study: StudyTables, formula: str | None) -> str | None:
-    """Words for the user if one term of the formula takes most of the leading miRNAs' variance, as a treatment does."""
-    if not formula or not formula.strip() or not len(study.mirna):
+    """Words for the user about covariates that may not do what was meant. Every analysis gives and records them."""
+    if not formula or not formula.strip():
         return None
     covariate_basis(study, formula)
+    found = [*map(_slope_warning, expand(study.samples, formula).doubtful), _treatment_warning(study, formula)]
+    return " ".join(filter(None, found)) or None
+
+
+def _treatment_warning(study: StudyTables, formula: str) -> str | None:
+    """If one term of the formula takes most of the leading miRNAs' variance, as a treatment does."""
+    if not len(study.mirna):
+        return None
     known = covariate_basis(study, None)
     mirnas = asked_rows(study.mirna, study.only_mirnas)
     values = residuals(mirnas.to_numpy(float), known)
