@@ -8,7 +8,7 @@ INSTALL := $(if $(UV),uv pip install --python .venv,$(BIN)/pip install)
 # uv leaves bytecode to the first import. Were it not kept, every process would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint notebooks
+.PHONY: install demo test test-slow lint notebooks references
 
 install: .venv/installed
 
@@ -32,7 +32,10 @@ demo: install
 	$(BIN)/mirzoo demo --out build/demo --overwrite
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 lint: install
 	$(BIN)/ruff check .
@@ -42,3 +45,6 @@ lint: install
 
 notebooks: install
 	$(BIN)/python notebooks/run.py
+
+references: install
+	$(BIN)/python docs/references.py

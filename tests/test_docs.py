@@ -19,6 +19,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import mirzoo as mz
+from docs import references
 from mirzoo.cli import app
 from mirzoo.inference.engines import NAMES as ENGINES
 from tests.change_files import write_changes
@@ -224,45 +225,21 @@ def command_options():
     }
 
 
-def test_the_command_reference_has_every_command_and_exactly_its_options():
-    """A table of options belongs to the commands that its heading names."""
-    (_, overview), *tables = sections("docs/command.md")
-    listed = {cell.split()[1]: set() for cell in first_cells(overview)}
-    for heading, text in tables:
-        for command in spans(heading):
-            listed[command] |= {cell.split()[0] for cell in first_cells(text)}
-    assert listed == command_options()
+def test_the_references_are_what_the_code_gives():
+    for path, text in references.pages():
+        assert path.read_text(encoding="utf-8") == text, "Run `make references`."
 
 
-def public_names(package, prefix):
-    return {f"{prefix}.{name}" for name in package.__all__ if not inspect.ismodule(getattr(package, name))}
+def test_every_public_function_says_what_it_returns():
+    packages = [mz, mz.models, mz.methods, *(getattr(mz.papers, paper) for paper in mz.papers.__all__)]
+    functions = filter(inspect.isfunction, (getattr(package, name) for package in packages for name in package.__all__))
+    returning = [each for each in functions if inspect.signature(each).return_annotation not in (None, "None")]
+    assert len(returning) > 100
+    assert [each.__name__ for each in returning if "\nReturns\n-------\n" not in inspect.getdoc(each)] == []
 
 
 def resolve(name):
     return reduce(getattr, name.split(".")[1:], mz)
-
-
-def test_the_python_reference_has_every_public_name():
-    listed = {span.partition("(")[0] for span in spans(prose("docs/python.md"))}
-    for package in ("mz", "mz.models", "mz.methods"):
-        missing = public_names(resolve(package), package) - listed
-        assert {name for name in missing if f"mz.{name.split('.')[-1]}" not in listed} == set()
-    by_paper = {heading.strip("`"): first_cells(text) for heading, text in sections("docs/python.md")}
-    for paper in mz.papers.__all__:
-        assert {*by_paper[f"mz.papers.{paper}"], "panels"} == {*getattr(mz.papers, paper).__all__, "panels"}
-
-
-def test_the_python_reference_has_the_real_parameters_and_defaults():
-    """A signature lists all its parameters, or some of them and `...`."""
-    study, calls = mz.simulate_study(genes=20).study, first_cells(prose("docs/python.md"))
-    for cell in (cell for cell in calls if cell.startswith(("mz.", "study."))):
-        name, called, arguments = cell.removesuffix(")").partition("(")
-        function = eval(name, {"mz": mz, "study": study})
-        if called:
-            real = inspect.signature(function).parameters
-            written = dict(part.lstrip("*").partition("=")[::2] for part in arguments.split(", ") if part)
-            assert written.keys() == real.keys() or written.keys() - real.keys() == {"..."}, cell
-            assert all(ast.literal_eval(value) == real[key].default for key, value in written.items() if value), cell
 
 
 def test_the_manual_has_every_engine():
