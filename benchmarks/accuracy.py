@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py                         everything
     python benchmarks/accuracy.py simulations stress      some parts
-    python benchmarks/accuracy.py decoys --engine mode    the many repeats, without sampling
+    python benchmarks/accuracy.py dense --engine mode     the many repeats, without sampling
 
 The real parts read their folders under --data. The exit status is 1 if a limit is missed.
 """

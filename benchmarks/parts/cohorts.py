@@ -15,6 +15,7 @@ from transfections import fall_of_uncalled_neighbours, family_pairs, rising, top
 
 import mirzoo as mz
 from mirzoo.data import scramble
+from mirzoo.provenance import record_of
 
 COHORTS = ("cptac_ucec", "nci60")
 # Each experiment's contrast, its miRNA, its covariates, and the calls of a model that judged each pair alone.
@@ -75,7 +76,7 @@ def cohort_shuffles(options: argparse.Namespace) -> Checks:
     for name, (study, covariates) in cases.items():
         orders = scramble.sample_orders(study, options.runs, np.random.default_rng(2024), covariates)
         studies = (scramble.shuffled(study, order, covariates) for order in orders)
-        count, most = _count_reports(options, studies, covariates), 8 * len(orders) // 50
+        count, most = _count_reports(studies, covariates), 8 * len(orders) // 50
         yield f"{name}: {count} of {len(orders)} shuffles report a family or a pair (at most {most})", count <= most
 
 
@@ -84,7 +85,7 @@ def decoys(options: argparse.Namespace) -> Checks:
     for name in COHORTS:
         for kind, study in {"with": read(options, name), "without": _genes_alone(options, name)}.items():
             studies = (scramble.dealt_genes(study, rng) for rng in np.random.default_rng(2024).spawn(runs))
-            count, most = _count_reports(options, studies), 3 * runs // 20
+            count, most = _count_reports(studies), 3 * runs // 20
             yield f"{name}, {kind} miRNAs: {count} of {runs} report a family or a pair (at most {most})", count <= most
 
 
@@ -131,10 +132,10 @@ def _active(fit: xr.DataTree) -> pd.DataFrame:
     return mz.mirnas(fit).query("q_value <= @LEVEL")
 
 
-def _count_reports(options: argparse.Namespace, studies: Iterator[mz.Study], covariates: str | None = None) -> int:
-    """Only active families' pairs are called, and controls do not change which those are, so one shuffle will do."""
-    fits = (analyze(options, study, seed, covariates=covariates, shuffles=1) for seed, study in enumerate(studies))
-    return sum(any((table(fit)["q_value"] <= LEVEL).any() for table in (mz.mirnas, mz.edges)) for fit in fits)
+def _count_reports(studies: Iterator[mz.Study], covariates: str | None = None) -> int:
+    """Only active families' pairs are called, and which families are active is settled when the model is built."""
+    models = (mz.models.robust(study, covariates=covariates) for study in studies)
+    return sum(bool(record_of(model)["families"]["mirnas"]["q_value"].min() <= LEVEL) for model in models)
 
 
 def _cuts(whole: mz.Study, rng: np.random.Generator) -> dict[str, list[mz.Study]]:
