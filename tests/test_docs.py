@@ -1,6 +1,5 @@
 """The manual's examples run, its links lead somewhere, and its references match the code."""
 
-import ast
 import inspect
 import re
 import shlex

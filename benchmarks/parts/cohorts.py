@@ -84,7 +84,7 @@ def decoys(options: argparse.Namespace) -> Checks:
     runs = 2 * options.runs // 5
     for name in COHORTS:
         for kind, study in {"with": read(options, name), "without": _genes_alone(options, name)}.items():
-            studies = (scramble.dealt_genes(study, rng) for rng in np.random.default_rng(2024).spawn(runs))
+            studies = (scramble.permuted_genes(study, rng) for rng in np.random.default_rng(2024).spawn(runs))
             count, most = _count_reports(studies), 3 * runs // 20
             yield f"{name}, {kind} miRNAs: {count} of {runs} report a family or a pair (at most {most})", count <= most
 

@@ -56,7 +56,7 @@ def permuted_changes(study: Study, rng: np.random.Generator) -> Study:
     return study.with_changes(study.changes._replace(genes=genes.iloc[source].set_axis(genes.index)))
 
 
-def dealt_genes(study: Study, rng: np.random.Generator) -> Study:
+def permuted_genes(study: Study, rng: np.random.Generator) -> Study:
     """Each gene's values put under the name, and so the candidacies, of another gene with as many sites."""
     sites = find_sites(study)
     rows = study.mrna.index.get_indexer(sites.genes)
@@ -84,7 +84,7 @@ def chance_runs(
     if study.changes is not None:
         return [partial(permuted_changes, rng=each) for each in rng.spawn(count)]
     if study.infers_mirnas:
-        return [partial(dealt_genes, rng=each) for each in rng.spawn(count)]
+        return [partial(permuted_genes, rng=each) for each in rng.spawn(count)]
     return [
         partial(shuffled, order=order, covariates=covariates) for order in sample_orders(study, count, rng, covariates)
     ]

@@ -9,6 +9,7 @@ import pytest
 import mirzoo as mz
 from mirzoo.analysis.circularity import circularity
 from mirzoo.analysis.reversal import reversal
+from mirzoo.data.activities.estimate import family_tests
 from mirzoo.data.changes import find_changes
 from mirzoo.data.experiment import Experiment
 from mirzoo.data.scramble import negated
@@ -179,3 +180,8 @@ def test_real_experiments_are_at_fault_only_when_they_are_made_so(name, perturbe
     changes = find_changes(study)
     against = changes.genes["z"] * changes.mirnas["z"].iloc[0] < 0
     assert circularity(study.subset(genes=against.index[against]))
+
+
+def test_a_treatment_that_moves_random_genes_far_makes_no_mirna_active():
+    q_values = [family_tests(null("perturbed", seed), None)[0].q_value.item() for seed in range(40)]
+    assert np.mean(np.less_equal(q_values, 0.1)) <= 0.15 and min(q_values) > 0.001

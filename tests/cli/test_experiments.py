@@ -45,7 +45,7 @@ def fitted(folder, truth, *options):
 
 
 def test_two_groups_within_a_subset(tmp_path):
-    study, truth = mz.simulate_experiment("two groups", 24, 800, 8)
+    study, truth = mz.simulate_experiment("two groups", 24, 800, 8, seed=1)
     study = study.replace(samples=study.samples.assign(lab=["ours"] * 20 + ["theirs"] * 4))
     options = "--contrast=group:treated:control", "--subset=lab=ours"
     _, pairs, mirnas, fit = fitted(tmp_path, truth, *write(study, tmp_path), *options)

@@ -74,10 +74,10 @@ def test_the_active_families_are_found_with_or_without_their_levels(cohort):
         assert len(active & real) >= 4 and len(active - real) <= 1
 
 
-def test_shuffled_levels_and_dealt_genes_leave_few_families_active(cohort):
+def test_shuffled_levels_and_permuted_genes_leave_few_families_active(cohort):
     study, rng = cohort.study, np.random.default_rng(0)
     runs = [scramble.shuffled(study, rng.permutation(100)) for _ in range(10)]
-    runs += [scramble.dealt_genes(study.replace(mirna=None), rng) for _ in range(4)]
+    runs += [scramble.permuted_genes(study.replace(mirna=None), rng) for _ in range(4)]
     assert sum(estimate(run).evidence.is_active.any() for run in runs) <= 3
 
 

@@ -145,7 +145,15 @@ def _test_families(
             other = replace(levels, values=adjusted[:, order]).directions(whitened, activities)
             yield other * (np.vecdot(other, mirnas) < _SAME_ORDER)[:, None]
 
-    return evidence.with_mirnas(activities, sites, mirnas, shuffled(), levels.abundance, study.is_control)
+    return evidence.with_mirnas(
+        activities,
+        sites,
+        mirnas,
+        shuffled(),
+        levels.abundance,
+        compares=study.experiment.compares,
+        is_control=study.is_control,
+    )
 
 
 def _against_backgrounds(

@@ -39,6 +39,8 @@ def with_mirnas(
     mirnas: np.ndarray,
     shuffled: Iterable[np.ndarray],
     abundance: np.ndarray,
+    *,
+    compares: bool = False,
     is_control: bool = False,
 ) -> Evidence:
     """Test whether each family's targets fall as it rises: many a little, or a few a lot.
@@ -54,6 +56,9 @@ def with_mirnas(
     rows = [~own if is_enough else None for own, is_enough in zip(has_site, has_background, strict=True)]
     is_candidate = has_site | ~has_site.any(axis=1, keepdims=True)
     few = np.array([_few_targets(scores) for scores in normal_scores(falls, rows, is_candidate)])
+    if compares:  # a treatment moves some genes very far, candidates or not, so only their ranks can be trusted
+        for family in np.flatnonzero(has_background):
+            few[family] = _few_targets(ndtri(rankdata(falls[family]) / (falls.shape[1] + 1))[has_site[family]])
     # Abundant families, and those whose targets move together, are likelier to be active. A shuffle changes neither.
     weight = (
         _LEAST_WEIGHT + abundance[asked] + rankdata(np.sum(activities.values[asked] ** 2, axis=1)) / (len(asked) + 1)
