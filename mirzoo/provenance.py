@@ -72,6 +72,11 @@ def described[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
     The report's methods paragraph takes the docstring's first paragraph, and the entries of its `References` section.
     In a file of `models/` or `methods/`, it also makes the function a built-in one: see `catalogue`.
+
+    Returns
+    -------
+    callable
+        The function, with the same signature.
     """
     text = inspect.getdoc(function) or ""
     about: dict[str, Any] = {

@@ -9,7 +9,7 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from mirzoo.errors import InputError, UnsupportedModelError, require_count
+from mirzoo.errors import MOST_CHAINS, MOST_DRAWS, InputError, UnsupportedModelError, require_count
 from mirzoo.inference.engines import DERIVED, choose_engine
 from mirzoo.inference.engines.base import Engine
 from mirzoo.inference.engines.replay import Replay
@@ -177,7 +177,7 @@ def quick_fit(model: pm.Model, *, seed: Seed = None, engine: str | None = None) 
 def _check_counts(least: int, **counts: object) -> None:
     for name, count in counts.items():
         if count is not None:
-            require_count(name, count, least)
+            require_count(name, count, least, {"chains": MOST_CHAINS, "draws": MOST_DRAWS}.get(name))
 
 
 def _seed_number(seed: Seed) -> int:

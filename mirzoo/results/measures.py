@@ -34,7 +34,13 @@ def _top_weights(scores: pd.Series, top: float) -> np.ndarray:
 
 
 def average_relative_rank(ranks: pd.Series, other: pd.Series) -> float:
-    """Godsey et al. (2012): the mean ratio of two sorted lists of ranks, the longer cut to its best."""
+    """Godsey et al. (2012): the mean ratio of two sorted lists of ranks, the longer cut to its best.
+
+    Returns
+    -------
+    float
+        Below 1 favours the first ranking.
+    """
     first, second = np.sort(ranks.dropna()), np.sort(other.dropna())
     shared = min(len(first), len(second))
     return float(np.mean(first[:shared] / second[:shared])) if shared else np.nan
