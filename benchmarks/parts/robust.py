@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from commands import on_real_data
+from commands import mirzoo, on_real_data
 from harness import LEVEL, Checks, analyze, false_share, read, seeds
 from sklearn.metrics import average_precision_score
 
@@ -144,7 +144,8 @@ def default_command(options: argparse.Namespace) -> Checks:
     from sklearn.linear_model import LassoCV
 
     command = "cptac_ucec", "mrna mirna predictions", "fit"
-    all_cores, _ = on_real_data(options, *command)  # which also warms the caches
+    mirzoo("demo")  # to compile the kernels
+    all_cores, _ = on_real_data(options, *command)
     one_core, _ = on_real_data(options, *command, "--cores=1")
 
     study = read(options, "cptac_ucec")
@@ -153,9 +154,9 @@ def default_command(options: argparse.Namespace) -> Checks:
     mirnas = (mirnas - mirnas.mean(axis=1, keepdims=True)) / mirnas.std(axis=1, keepdims=True)
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for index, gene in enumerate(genes):
-            LassoCV().fit(mirnas[pairs.edge_mirna[pairs.edge_gene == index]].T, gene)
-    lasso = time.perf_counter() - start
+        for index in range(0, len(genes), 5):  # each gene is fitted alone, so a fifth of them shows the time
+            LassoCV().fit(mirnas[pairs.edge_mirna[pairs.edge_gene == index]].T, genes[index])
+    lasso = 5 * (time.perf_counter() - start)
     share = one_core.seconds / lasso
     yield f"one core: {one_core}, {share:.3f} of LassoCV's {lasso:.0f} s (at most a tenth)", share <= 0.1
     yield f"all cores: {all_cores}", True
