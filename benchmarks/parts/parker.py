@@ -94,8 +94,6 @@ def parker_few_labels(options):
         means = pd.DataFrame(runs).mean()
         text = ", ".join(f"{name} {value:.3f}" for name, value in means.items())
         yield f"polya, {count} labels a class, test AUC: {text}", means["model"] > means["undiscounted"]
-    graph = LabelledGraph(mz.models.parker(study))
-    yield f"polya, no labels: AUC {auc(graph.quick_log_odds(graph.label), labels.to_numpy()):.3f}", True
 
 
 def curves_command(options):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -54,8 +53,6 @@ def shuffled_labels(
     else:
         graph = LabelledGraph(built)
         label, predict = graph.label, model_predictor(graph)  # type: ignore[assignment]
-    if _labels_from(built) == "timing":
-        return xr.Dataset(attrs={"labels_skipped": "no labels were given"})
     if min(np.sum(label == 0), np.sum(label == 1)) <= FEWEST_OF_A_CLASS:
         return xr.Dataset(attrs={"labels_skipped": "there are too few labels to hold any out"})
 
@@ -65,11 +62,6 @@ def shuffled_labels(
         jobs = zip(labellings, rng.spawn(len(labellings)), strict=True)
         real, *shuffled = parallel_map(lambda job: _held_out_auc(predict, *job), jobs, cores or 1, executor, advance)
     return xr.Dataset({"real_auc": real, "shuffled_auc": ("shuffle", shuffled)})
-
-
-def _labels_from(built: Any) -> str:
-    about = built["genes"].attrs if isinstance(built, xr.DataTree) else getattr(built["label"].tag, "about", {})
-    return json.loads(about.get("curves", "{}")).get("labels_from", "given")
 
 
 def _shuffled(label: np.ndarray, rng: np.random.Generator) -> np.ndarray:

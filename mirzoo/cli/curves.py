@@ -88,7 +88,7 @@ def curves(
         known = read_labels(labels, study.mrna.index, notes, gene_map)
         study = study.replace(notes=tuple(notes))
     options = given(labels=known, time=time, control=control, replicates=replicates, spacing=spacing, preset=preset)
-    description = f"{study}\n\n{time_curves(study, **options)}"
+    description = f"{study}\n\n{time_curves(study, **options).require_labels()}"
     echo(description)
 
     with running.arguments() as arguments:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mirzoo.data.candidates import asked_rows
-from mirzoo.data.gene_labels import LEAST_FALL, UNKNOWN, Labels, labels_by_timing, match_labels
+from mirzoo.data.gene_labels import LEAST_FALL, UNKNOWN, Labels, match_labels
 from mirzoo.data.samples import is_among, labels_of, require_table, sample_column
 from mirzoo.data.study import Study
 from mirzoo.data.times import sample_times, time_columns
@@ -48,7 +48,7 @@ class Curves:
     label
         For each gene: 1 direct, 0 not, -1 unknown.
     about
-        `labels_from` (`"given"`, or `"timing"` if there were none), the time's `unit`, and `notes`.
+        `labels_from` (`"given"`, or `"nowhere"`), the time's `unit`, and `notes`.
     """
 
     change: pd.DataFrame
@@ -72,8 +72,18 @@ class Curves:
 
     @property
     def given_label(self) -> np.ndarray:
-        """The labels that the user gave. All are unknown if `label` was guessed from the timing of the falls."""
+        """The labels that the user gave. A saved fit may hold others, guessed from the timing of the falls."""
         return self.label if self.about["labels_from"] == "given" else np.full_like(self.label, UNKNOWN)
+
+    def require_labels(self) -> Curves:
+        """Return the curves, having checked that there are labels to learn from."""
+        if (self.label == UNKNOWN).all():
+            raise InputError(
+                "No gene is labelled, and the timing of a fall alone does not tell direct targets from other genes. "
+                "Say which genes are known or predicted targets, and which are not, with `labels=` (--labels), or "
+                "give target predictions (--predictions, `labels_from_predictions`)."
+            )
+        return self
 
     @classmethod
     def of(cls, source: Curves | xr.DataTree) -> Curves:
@@ -90,6 +100,7 @@ class Curves:
         import pymc as pm
 
         assert self.study is not None, "only `time_curves` gives curves that know their study"
+        self.require_labels()
         with self.study.gene_model() as model:
             model.add_coords({"time": self.change.columns.to_numpy(), "class": ["other", "direct"]})
             for name, values in self.dataset().items():
@@ -127,8 +138,8 @@ def time_curves(
     Parameters
     ----------
     labels
-        Which genes are direct targets (1) and which are not (0): a Series by gene, a table or a file. Without labels,
-        the genes that fall earliest and latest stand in.
+        Which genes are direct targets (1) and which are not (0): a Series by gene, a table or a file. Without labels
+        the curves can be looked at, but not classified.
     time
         The sample table's column of times. By default the one called `time`, `hours`, `day` or the like.
     control
@@ -160,8 +171,8 @@ def time_curves(
     change = _without_zero_changes(series.treated - series.control, notes).rename_axis(index="gene", columns="time")
     times = change.columns.to_numpy(float)
     positions = np.arange(len(times), dtype=float) if spacing == "equal" else times
-    label = labels_by_timing(change, notes) if labels is None else match_labels(labels, change.index, notes)
-    about = {"labels_from": "timing" if labels is None else "given", "unit": series.unit, "notes": notes}
+    label = np.full(len(change), UNKNOWN, "int8") if labels is None else match_labels(labels, change.index, notes)
+    about = {"labels_from": "nowhere" if labels is None else "given", "unit": series.unit, "notes": notes}
     return Curves(change, positions, label, about, study.subset(genes=change.index))
 
 

@@ -28,7 +28,6 @@ _MEANINGS = {
     **dict.fromkeys([*MISSING, "none", "unknown", "?"], np.nan),
 }
 NAME_ALIKE = "Name the genes as the expression table does, or give a table of both kinds of name (--gene-map)."
-_EXTREME = 0.15  # the share of the falling genes, at each end, that stands in for labels
 
 
 def read_labels(source: Labels, genes: Iterable[str], notes: list[str], gene_map: Source | None = None) -> pd.Series:
@@ -90,27 +89,6 @@ def match_labels(source: Labels, genes: pd.Index, notes: list[str]) -> np.ndarra
             f"{FEWEST_OF_A_CLASS} of each are needed. Genes with no predicted site can serve as 0, as they do with "
             "--predictions (`labels_from_predictions`)."
         )
-    return label
-
-
-def labels_by_timing(change: pd.DataFrame, notes: list[str]) -> np.ndarray:
-    """Stand-ins for labels: the genes that fall earliest are 1; those that fall latest, and some that do not, are 0."""
-    values, label = change.to_numpy(), np.full(len(change), UNKNOWN, "int8")
-    lowest = values.min(axis=1)
-    falling, level = np.flatnonzero(lowest < -LEAST_FALL), np.flatnonzero(lowest >= -LEAST_FALL)
-    if (count := int(_EXTREME * len(falling))) < FEWEST_OF_A_CLASS:
-        raise InputError(
-            f"Only {len(falling)} genes fall by more than {LEAST_FALL} in log2, too few to tell early from late "
-            "without labels. Give labels (--labels) or predictions (--predictions)."
-        )
-    fall = np.minimum(values[falling], 0) ** 2
-    by_timing = falling[np.argsort(fall @ np.arange(values.shape[1]) / fall.sum(axis=1), kind="stable")]
-    label[by_timing[:count]], label[by_timing[-count:]] = 1, 0
-    label[level[:: 1 + len(level) // count]] = 0
-    notes.append(
-        f"Labels: none were given, so of the {len(falling):,} genes that fall, the {count:,} earliest stand in for "
-        f"direct targets, and the {count:,} latest for the rest, along with some genes that do not fall"
-    )
     return label
 
 

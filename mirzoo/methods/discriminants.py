@@ -55,7 +55,7 @@ def npfda(
     Parker BJ, Wen J (2009). Predicting microRNA targets in time-series microarray experiments via functional data
         analysis. BMC Bioinformatics 10(Suppl 1): S32.
     """
-    curves = time_curves(study, labels, **options)
+    curves = time_curves(study, labels, **options).require_labels()
     return _result("a kernel discriminant on slopes", curves, npfda_predictor(curves, register, penalty), register)
 
 
@@ -75,7 +75,7 @@ def lda(study: Study, *, labels: Labels | None = None, register: bool = True, **
     Parker BJ, Wen J (2009). Predicting microRNA targets in time-series microarray experiments via functional data
         analysis. BMC Bioinformatics 10(Suppl 1): S32.
     """
-    curves = time_curves(study, labels, **options)
+    curves = time_curves(study, labels, **options).require_labels()
     return _result("linear discriminant analysis", curves, lda_predictor(curves, register), register)
 
 

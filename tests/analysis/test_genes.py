@@ -42,8 +42,9 @@ def test_labels_that_say_nothing_fail_the_verdict(controls):
     assert not verdict and "say nothing about the labels" in str(verdict)
 
 
-def test_stand_ins_for_labels_are_never_reported_as_labels():
-    result = mz.analyze(STUDY, mz.methods.lda)
+def test_a_saved_fits_stand_ins_for_labels_are_never_reported_as_labels():
+    result = mz.methods.lda(STUDY, labels=TRUTH["label"])
+    result["genes"].attrs["curves"] = result["genes"].attrs["curves"].replace('"given"', '"timing"')
     assert mz.genes(result)["label"].isna().all() and "AUC" not in mz.summarize(result)
     assert "No labels were given" in str(mz.diagnose(result))
     assert opening.of(Results(result)).checks[1].answer == "Not run"

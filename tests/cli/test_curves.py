@@ -52,10 +52,11 @@ def test_predictions_can_give_the_labels_to_a_method(folder, tmp_path, monkeypat
     [
         ([], "--subset library=polya"),
         (["--labels={}/labels.csv", "--predictions={}/pairs.csv"], "Give one of them"),
+        (["--subset=library=polya"], "No gene is labelled"),
         (["--model=svm"], "npfda"),
         (["--subset=library=polya", "--labels={}/absent.csv"], "absent.csv"),
     ],
-    ids=["two series", "two kinds of label", "model", "missing file"],
+    ids=["two series", "two kinds of label", "no labels", "model", "missing file"],
 )
 def test_bad_input_gets_a_message_and_no_files(folder, tmp_path, arguments, message):
     result = curves(folder, tmp_path / "out", *arguments)

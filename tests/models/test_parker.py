@@ -41,10 +41,10 @@ def test_cross_validation_with_many_labels_reaches_the_reference():
     assert row["auc"] > 0.93 and row["accuracy"] > 0.82
 
 
-def test_without_labels_the_genes_that_fall_early_come_first():
-    graph = LabelledGraph(parker(STUDY))
-    assert auc(graph.quick_log_odds(graph.label), ACTIVE) > 0.93
-    assert "no labels" in mz.control_table(mz.controls(parker, STUDY))["note"][1]
+@pytest.mark.parametrize("model", [parker, mz.methods.lda, mz.methods.npfda])
+def test_without_labels_nothing_is_classified(model):
+    with pytest.raises(mz.InputError, match="No gene is labelled"):
+        mz.analyze(STUDY, model)
 
 
 def test_parameters_are_recovered_from_the_models_own_data():

@@ -43,7 +43,7 @@ def test_what_pasted_models_import_stays_in_its_place(module):
         ("genmir", lambda: mz.simulate_genmir(10, 3), {}),
         ("godsey", lambda: mz.simulate_godsey(10, 3), {"order": ORDER}),
         ("chu", lambda: mz.simulate_chu(4, 3), {}),
-        ("parker", lambda: mz.simulate_parker(30, 30, 10), {}),
+        ("parker", lambda: mz.simulate_parker(30, 30, 10), {"labels": mz.simulate_parker(30, 30, 10).truth["label"]}),
     ],
 )
 def test_a_model_needs_nothing_of_its_file_but_the_imports(name, simulate, options):
