@@ -17,6 +17,7 @@ _MEANINGS = {
     "correlation": "Plain Pearson correlation, with nothing adjusted for.",
     "pair_probability": "The probability before the gene's other, co-expressed miRNAs are weighed.",
     "family": "The seed family. Its members share their evidence, and count as one pair with each gene.",
+    "probability_differs": "The probability that the pair is real in some conditions but not all.",
     "target_kind": "Whether the miRNA acts on the gene's mRNA or on its protein.",
     "probability_negative": "The probability that the effect is negative, not that the pair is real.",
     "association": "The pair's slope in standard errors, given the gene's other regulators. Negative fits repression.",
@@ -28,13 +29,18 @@ _MEANINGS = {
     "lowest_at": "The time of that change.",
     "label": "1 for a gene given as a direct target, and 0 for one given as no target.",
 }
-_AT_A_TIME = {
-    "effect": "The effect at that time, if the pair is real.",
-    "change_probability": "The probability that the pair is real, and that its effect then differs from the first.",
+_BY_PREFIX = {  # the rest of the name is a time or a condition
+    "effect_at_": "The effect at that time, if the pair is real.",
+    "change_probability_at_": "The probability that the pair is real, and that its effect then differs from the first.",
+    "probability_in_": "The probability that the pair is real in that condition.",
+    "effect_in_": "The effect in that condition, if the pair is real there.",
 }
 
 
 def meanings(columns: Iterable[str]) -> dict[str, str]:
     """The meaning of each of these columns that has one."""
-    found = {name: _MEANINGS.get(name) or _AT_A_TIME.get(name.partition("_at_")[0]) for name in columns}
-    return {name: meaning for name, meaning in found.items() if meaning}
+    return {name: meaning for name in columns if (meaning := _MEANINGS.get(name) or _by_prefix(name))}
+
+
+def _by_prefix(name: str) -> str:
+    return next((meaning for prefix, meaning in _BY_PREFIX.items() if name.startswith(prefix)), "")
