@@ -25,6 +25,7 @@ from mirzoo.parallel import Executor, parallel_map
 from mirzoo.results.calls import CALL_LEVEL
 from mirzoo.results.contents import data_fingerprint
 from mirzoo.results.edges import edges
+from mirzoo.results.genes import genes
 from mirzoo.results.sensitivity import ROW_LABELS, strength_in
 
 MOST_FITS = 200
@@ -39,7 +40,7 @@ def sensitivity(
     *,
     priors: Mapping[str, Any] | None = None,
     leave_out_sources: bool = False,
-    controls: bool = False,
+    controls: bool = True,
     shuffles: int | None = None,
     seed: int | None = 0,
     cores: int | None = None,
@@ -60,7 +61,8 @@ def sensitivity(
     leave_out_sources
         Adds the dimension `left_out`: no source's scores, then each one's in turn. The candidates stay the same.
     controls, shuffles
-        Run the negative controls for each fit, so that `fdr` is `q_value` and not the model's own `bayes_fdr`.
+        Each fit gets its negative controls, so that `fdr` is `q_value`. Without them it is the model's own `bayes_fdr`,
+        which can be far too low. For genes it is `bayes_fdr` too, but 1 in a fit that fails its control.
     cores, executor
         Where the fits run, each on one core: see `fit`.
     fit_options
@@ -71,11 +73,11 @@ def sensitivity(
     xarray.Dataset
         With a dimension for each varied prior: each pair's `probability` (or else `score`), `fdr` and `slope`; the
         mean and 95% interval of each shared variable, such as `tau_mean`, `tau_low`, `tau_high`; `n_calls`;
-        `converged`; and `power_scaling`, by prior.
+        `converged`; and `power_scaling`, by prior. A model of time curves has each gene's `probability` and `fdr`.
     """
     axes = {name: _options(name, options) for name, options in (choices or {}).items()}
     if leave_out_sources:
-        if not study.pairs.sources:
+        if study.predictions is None or not study.pairs.sources:
             raise InputError("The study has no prediction source to leave out.")
         axes[LEFT_OUT] = {NO_SOURCE: None} | {source: source for source in study.pairs.sources}
     n_fits = math.prod(map(len, axes.values()))
@@ -118,13 +120,12 @@ def sensitivity(
     combinations = list(itertools.product(*(axis.values() for axis in axes.values())))
     for combination in combinations:  # a wrong prior is reported before any time is spent
         coords = set(prepare(combination)[2].coords)
-    if "edge" not in coords:
-        raise InputError("`sensitivity` compares calls of pairs. For genes, fit with each prior and compare `genes`.")
     if clash := set(axes) & {*coords, *_RESULT_NAMES}:
         raise InputError(f"The result needs the name {clash.pop()!r} for itself. Rename that prior in the model.")
     with progress_bar(f"Fitting {n_fits} versions of the model", n_fits, progress) as advance:
         summaries = parallel_map(run, combinations, cores, executor, advance)
-    return _on_grid(summaries, axes).assign_attrs(fdr="q_value" if controls else "bayes_fdr", seed=seed)
+    rate = "q_value" if controls and "edge" in summaries[0].dims else "bayes_fdr"
+    return _on_grid(summaries, axes).assign_attrs(fdr=rate, controls=int(controls), seed=seed)
 
 
 def _of_sources(prior: Any, kept: list[int]) -> Any:
@@ -148,7 +149,7 @@ def _options(name: str, options: Iterable[Any]) -> dict[Any, Any]:
     return dict(zip(labels, listed, strict=True))
 
 
-def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
+def _of_pairs(result: xr.DataTree) -> xr.Dataset:
     names = result["edges"].to_dataset().coords
     labels = [name for name in ROW_LABELS if name in names]
     table = pd.DataFrame({name: names[name].values for name in labels}).merge(edges(result), how="left")
@@ -157,10 +158,20 @@ def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
             "This model gives no probabilities of edges, so it needs its controls to make calls. Run them."
         )
     table = table.assign(fdr=fdr, slope=table["effect"])
-    summary = xr.Dataset(
+    return xr.Dataset(
         {column: ("edge", table[column].to_numpy()) for column in (strength_in(table), "fdr", "slope")},
         {"edge": names["edge"].values} | {f"edge_{name}": ("edge", names[name].values) for name in labels},
     )
+
+
+def _of_genes(result: xr.DataTree, is_refuted: bool) -> xr.Dataset:
+    table = genes(result).set_index("gene").reindex(result["genes"]["gene"].to_numpy())
+    return table.assign(fdr=1.0 if is_refuted else table["bayes_fdr"])[["probability", "fdr"]].to_xarray()
+
+
+def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
+    verdict = diagnose(result)
+    summary = _of_pairs(result) if "edges" in result.children else _of_genes(result, verdict.controls_passed is False)
     is_sampled = "variational" not in result.children
     for name, values in result["posterior"].data_vars.items() if is_sampled else ():
         low, high = (values.quantile(q, ("chain", "draw")).drop_vars("quantile") for q in (0.025, 0.975))
@@ -171,7 +182,7 @@ def _summary(model: pm.Model, result: xr.DataTree) -> xr.Dataset:
     summary["power_scaling"] = xr.DataArray(checked.to_numpy(float), {"prior": checked.index.to_numpy(object)}, "prior")
     summary.attrs["data"] = data_fingerprint(result)  # the grid keeps the first fit's, which has every source
     summary.attrs["symbols"] = result.attrs.get("symbols", "{}")
-    return summary.assign(n_calls=int((table["fdr"] <= CALL_LEVEL).sum()), converged=int(diagnose(result).converged))
+    return summary.assign(n_calls=int((summary["fdr"] <= CALL_LEVEL).sum()), converged=int(verdict.converged))
 
 
 def _on_grid(summaries: list[xr.Dataset], axes: dict[str, dict[Any, Any]]) -> xr.Dataset:

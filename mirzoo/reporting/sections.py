@@ -24,7 +24,7 @@ from mirzoo.reporting.summary import Results
 from mirzoo.results.calls import called
 from mirzoo.results.contents import data_fingerprint, group_of
 from mirzoo.results.controls import judged_controls
-from mirzoo.results.sensitivity import surviving_calls
+from mirzoo.results.sensitivity import row_labels, surviving_calls
 from mirzoo.results.wording import counted
 
 _MOST_FITS_DRAWN = 24
@@ -170,9 +170,11 @@ def _statistics(values: xr.DataArray) -> pd.DataFrame:
 
 
 def _sensitivity(results: Results, refits: xr.Dataset) -> Section:
-    ends = [(refits[f"edge_{end}"], results.fit["edges"][end]) for end in ("mirna", "gene") if results.has_pairs]
-    if not ends or not all(np.array_equal(*both) for both in ends):
-        lead = ["The sensitivity analysis at hand is of other candidate pairs than this fit, so it is left out."]
+    labels, own = row_labels(refits), results.fit["edges" if results.has_pairs else "genes"].variables
+    if not all(name in own and np.array_equal(values, own[name]) for name, values in labels.items()):
+        lead = [
+            f"The sensitivity analysis at hand is of other candidate {results.noun}s than this fit, so it is left out."
+        ]
         return Section("sensitivity", "Sensitivity", lead, [])
     if refits.attrs.get("data") != data_fingerprint(results.fit):
         why = "is of other data than this fit" if "data" in refits.attrs else "does not record its data"
@@ -180,10 +182,10 @@ def _sensitivity(results: Results, refits: xr.Dataset) -> Section:
         return Section("sensitivity", "Sensitivity", lead, [])
     calls, n_fits = surviving_calls(refits), refits["n_calls"].size
     lead = [
-        f"In {counted(n_fits, 'refit')}, {calls['survives'].sum():,} of the {len(calls):,} pairs that any fit calls "
-        "are called by every fit."
+        f"In {counted(n_fits, 'refit')}, {calls['survives'].sum():,} of the {len(calls):,} {results.noun}s that any "
+        "fit calls are called by every fit."
     ]
-    if refits.attrs["fdr"] != "q_value":
+    if refits.attrs["fdr"] != "q_value" and not refits.attrs.get("controls"):
         lead.append(
             "The refits ran no controls, so these calls rest on the model's own FDR, which can be far too sure."
         )

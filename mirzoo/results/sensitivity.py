@@ -18,6 +18,13 @@ def strength_in(result: xr.Dataset | pd.DataFrame) -> str:
     return "probability" if "probability" in result else "score"
 
 
+def row_labels(result: xr.Dataset) -> dict[str, np.ndarray]:
+    """The columns that name each pair or, for time curves, each gene."""
+    if "edge" not in result.dims:
+        return {"gene": result["gene"].to_numpy()}
+    return {name: result[f"edge_{name}"].to_numpy() for name in ROW_LABELS if f"edge_{name}" in result.coords}
+
+
 def settings(result: xr.Dataset) -> list[str]:
     """A label for each fit, such as `eta=-3, left_out=pita`, in the order of the flattened grid."""
     dims = result["n_calls"].dims
@@ -34,7 +41,7 @@ def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame
     Returns
     -------
     pandas.DataFrame
-        The pairs that any fit calls at this FDR, survivors first. `lost_under` names the fits that do not call one.
+        The pairs or genes that any fit calls at this FDR, survivors first. `lost_under` names the other fits.
     """
     names = np.array(settings(result), object)
     measure = strength_in(result)
@@ -43,7 +50,7 @@ def surviving_calls(result: xr.Dataset, fdr: float = CALL_LEVEL) -> pd.DataFrame
     strength, rates = strength[:, ever], rates[:, ever]
     table = pd.DataFrame(
         {
-            **{name: result[f"edge_{name}"].to_numpy()[ever] for name in ROW_LABELS if f"edge_{name}" in result.coords},
+            **{name: labels[ever] for name, labels in row_labels(result).items()},
             "survives": (rates <= fdr).all(axis=0),
             "called_in": (rates <= fdr).sum(axis=0),
             f"lowest_{measure}": strength.min(axis=0),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -16,7 +18,7 @@ def study():
 
 @pytest.fixture(scope="module")
 def result(study):
-    return mz.sensitivity(mz.models.stingo, study, {"eta": ETAS}, cores=2, **SHORT)
+    return mz.sensitivity(mz.models.stingo, study, {"eta": ETAS}, cores=2, controls=False, **SHORT)
 
 
 def test_tau_rises_as_eta_falls(result):
@@ -41,7 +43,9 @@ def test_surviving_calls(result):
 
 def test_a_grid_of_families_and_left_out_sources(study, tmp_path):
     learned = mz.Prior("Normal", mu=-3, sigma=1)
-    result = mz.sensitivity(mz.models.stingo, study, {"eta": [-3, learned]}, leave_out_sources=True, **SHORT)
+    result = mz.sensitivity(
+        mz.models.stingo, study, {"eta": [-3, learned]}, leave_out_sources=True, controls=False, **SHORT
+    )
 
     assert dict(result["n_calls"].sizes) == {"eta": 2, "left_out": 3}
     assert result["eta_mean"].notnull().all("left_out").values.tolist() == [False, True]
@@ -58,7 +62,7 @@ def test_a_grid_of_families_and_left_out_sources(study, tmp_path):
 
 def test_slab_families_with_values_fixed_per_source(study):
     slabs = [mz.Prior("LogNormal", mu=-1, sigma=0.5), mz.Prior("HalfNormal", sigma=0.5)]
-    brief = SHORT | {"draws": 10, "tune": 10}
+    brief = SHORT | {"draws": 10, "tune": 10, "controls": False}
     result = mz.sensitivity(
         mz.models.stingo, study, {"effect": slabs}, priors={"tau": [2.5, 0]}, leave_out_sources=True, **brief
     )
@@ -68,9 +72,9 @@ def test_slab_families_with_values_fixed_per_source(study):
     )
 
 
-def test_controls_make_the_calls_those_of_analyze():
+def test_by_default_the_calls_are_those_of_analyze():
     study = mz.simulate_study(samples=40, genes=150, mirnas=6).study
-    result = mz.sensitivity(mz.models.robust, study, {"eta": [-3]}, controls=True, **SHORT)
+    result = mz.sensitivity(mz.models.robust, study, {"eta": [-3]}, **SHORT)
     table = mz.edges(mz.analyze(study, priors={"eta": -3}, **SHORT))
     np.testing.assert_allclose(np.sort(result["fdr"][0]), np.sort(table["q_value"]))
     assert "largest_q_value" in mz.surviving_calls(result)
@@ -104,7 +108,7 @@ def test_power_scaling_flags_a_prior_that_fights_the_data(study):
 def test_a_fit_without_probabilities_is_compared_by_its_scores_and_q_values():
     study, model = mz.simulate_genmir(genes=100, mirnas=6, alpha=0.5).study, mz.models.genmir
     with pytest.raises(mz.InputError, match="needs its controls"):
-        mz.sensitivity(model, study, {"pi": [0.1]}, engine="variational", **QUIET)
+        mz.sensitivity(model, study, {"pi": [0.1]}, engine="variational", controls=False, **QUIET)
     result = mz.sensitivity(model, study, {"pi": [0.1, 0.4]}, engine="variational", controls=True, **QUIET)
 
     calls = mz.surviving_calls(result)
@@ -115,3 +119,14 @@ def test_a_fit_without_probabilities_is_compared_by_its_scores_and_q_values():
 def test_a_method_is_refused_even_when_only_sources_are_left_out():
     with pytest.raises(mz.InputError, match="no priors to vary"):
         mz.sensitivity(lambda study: xr.DataTree(), mz.simulate_stingo(5, 2).study, leave_out_sources=True)
+
+
+def test_time_curves_are_compared_by_gene():
+    study, truth = mz.simulate_parker(30, 30, 15, hours=(8, 16, 32, 72))
+    model, options = partial(mz.models.parker, labels=truth["label"]), {"engine": "mode", "cores": 1, **QUIET}
+    result = mz.sensitivity(model, study, {"share": [0.1, 0.6]}, shuffles=1, **options)
+    alone = mz.genes(mz.fit(model(study, {"share": 0.6}), **options)).set_index("gene")
+    np.testing.assert_allclose(result["probability"].sel(share=0.6, gene=alone.index.to_numpy()), alone["probability"])
+    calls = mz.surviving_calls(result)
+    assert result["n_calls"][0] < result["n_calls"][1] and set(calls["lost_under"]) == {"", "share=0.1"}
+    assert truth["active"][calls["gene"]].mean() > 0.75 and mz.plot_sensitivity(result).axes

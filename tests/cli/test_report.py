@@ -37,7 +37,7 @@ def test_later_results_in_the_folder_join_the_report(folder):
     arguments = ["evaluate", str(folder), "--validated", str(validated)]
     assert run(*arguments).exit_code == run(*arguments).exit_code == 0
     short = {"draws": 5, "tune": 5, "chains": 1, **fits.QUICK}
-    refits = mz.sensitivity(mz.models.stingo, fits.confounded(), {"eta": [-9, -1]}, **short)
+    refits = mz.sensitivity(mz.models.stingo, fits.confounded(), {"eta": [-9, -1]}, controls=False, **short)
     refits.to_netcdf(folder / "sensitivity.nc", engine="h5netcdf")
     assert run("report", folder).exit_code == 0
     assert page(folder).count('alt="Beside the baselines"') == 1 and 'alt="Under other priors"' in page(folder)
