@@ -15,8 +15,9 @@ from mirzoo.analysis.controls import Controls, ranking_engine, require_shuffles
 from mirzoo.analysis.model_functions import ModelFunction, built_on, unset_options, with_options
 from mirzoo.data.covariates import covariate_warning
 from mirzoo.data.study import Study
-from mirzoo.errors import InputError
+from mirzoo.errors import InputError, NothingLeftError
 from mirzoo.inference import fit
+from mirzoo.methods.result import as_method_result
 from mirzoo.models.robust import robust
 from mirzoo.provenance import without_folders
 
@@ -67,7 +68,9 @@ def analyze(
     covariates = build.keywords.get("covariates")
     if warning := covariate_warning(study, covariates):
         warnings.warn(warning, stacklevel=2)
-    result = built if isinstance(built, xr.DataTree) else fit(built, seed=seed, **fit_options)
+    result = (
+        as_method_result(built, seed or 0) if isinstance(built, xr.DataTree) else fit(built, seed=seed, **fit_options)
+    )
     result.attrs |= {"notes": json.dumps(list(map(without_folders, study.notes))), "covariates": covariates or ""}
     if result is built and seed is not None and "seed" not in build.keywords:
         result.attrs["seed"] = seed  # the method has no use for it, but its controls have
@@ -78,6 +81,9 @@ def analyze(
         planned = Controls(build, study, shuffles, seed, progress=fit_options.get("progress", True), **where)
         try:
             result["controls"] = planned.run(built, ranking_engine(built, result))
+        except NothingLeftError as reason:
+            result.attrs["why_no_controls"] = str(reason)
+            warnings.warn(str(reason), stacklevel=2)
         except KeyboardInterrupt:
             result.attrs["controls_interrupted"] = 1
             warnings.warn("The controls were interrupted. The fit is complete, but it has no q-values.", stacklevel=2)

@@ -40,6 +40,7 @@ class _Outcome(NamedTuple):
     above: np.ndarray  # for each row of the real table: how many pairs reach its score
     calls: int
     activity_scores: np.ndarray
+    above_with_real_prior: np.ndarray | None = None  # the same, had each pair kept its prior odds from the real fit
 
 
 class _Thresholds(NamedTuple):
@@ -47,17 +48,27 @@ class _Thresholds(NamedTuple):
 
     scores: np.ndarray
     mirnas: pd.Index
+    has_families: bool
+    prior_log_odds: np.ndarray | None  # of each pair, unless the model gives mirrored scores itself
 
     @classmethod
     def of(cls, real: xr.DataTree) -> _Thresholds:
         mirnas = pd.Index([], dtype=object) if "mirnas" in real.children else activity_scores(real).index
-        return cls(-np.sort(-real["edges"]["score"].to_numpy()), mirnas)
+        pairs, has_families, prior = real["edges"], "members" in real.children, None
+        if "log_bayes_factor" in pairs and not (has_families or pairs.attrs.get("two_sided")):
+            prior = logit(pairs["prior_probability"].to_numpy().clip(1e-12, 1 - 1e-12))
+        return cls(-np.sort(-pairs["score"].to_numpy()), mirnas, has_families, prior)
 
     def measure(self, fit: xr.DataTree) -> _Outcome:
-        above = count_at_least(_counted(fit, "score"), self.scores).astype(np.int32)
+        above: np.ndarray = count_at_least(_counted(fit, "score"), self.scores).astype(np.int32)
         calls = own_calls(fit) if "probability" in fit["edges"] else above[len(above) // 100]
         scores = activity_scores(fit).reindex(self.mirnas, fill_value=0) if len(self.mirnas) else []
-        return _Outcome(above, int(calls), np.array(scores, float))
+        held, n_pairs = None, fit["edges"]["score"].size
+        if n_pairs < len(above) and not self.has_families:  # the model's filter left fewer pairs to go wrong on
+            above, calls = above * (len(above) / n_pairs), calls * len(above) / n_pairs
+        elif self.prior_log_odds is not None and n_pairs == len(above):
+            held = count_at_least(fit["edges"]["log_bayes_factor"].to_numpy() + self.prior_log_odds, self.scores)
+        return _Outcome(above, int(calls), np.array(scores, float), held)
 
 
 def _counted(fit: xr.DataTree, column: str) -> np.ndarray:
@@ -143,28 +154,44 @@ class Controls:
         changes = {name: change for name, change in changes.items() if name not in skipped}
         if "mirrored_score" in real["edges"]:  # it needs no refit
             del changes["negated"]
-        jobs = [*changes.values(), *self._by_chance(study, real, rng)]
+        count = self.shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
+        jobs = [*changes.values(), *self._by_chance(study, count, rng)]
         seeds, cores = rng.integers(2**31, size=len(jobs)).tolist(), self.cores or useful_cores(len(thresholds.scores))
         with progress_bar("Controls", len(jobs), self.progress) as advance:
             run = partial(_control, self.build, study, engine, thresholds)
             done = parallel_map(run, zip(jobs, seeds, strict=True), cores, self.executor, advance)
 
-        single = {"real": thresholds.measure(real)} | dict(zip(changes, done, strict=False))
+        single, by_chance = {"real": thresholds.measure(real)}, [each for each in done[len(changes) :] if each]
+        for name, outcome in zip(changes, done, strict=False):
+            if outcome:
+                single[name] = outcome
+            else:
+                skipped[name] = "the model's own filter left no pair to fit"
+        by_chance = by_chance or [self._first_with_pairs(run, study, rng)]
         if "mirrored_score" in real["edges"]:
             single["negated"] = _negated_with_its_prior_held(real, thresholds)
         false = _false_calls(single, real, thresholds)
         if "circular" in faults:
             false["circular"] = single["real"].above
-        result = _collect(
-            single, false, done[len(changes) :], thresholds.mirnas, "dealt" if "shuffled" in skipped else "shuffled"
-        )
+        result = _collect(single, false, by_chance, thresholds.mirnas, "dealt" if "shuffled" in skipped else "shuffled")
         has_fdr = "probability" in real["edges"]
         counted = f"the model's own FDR of {CALL_LEVEL:.0%}" if has_fdr else "the real top 1%'s score"
         reasons = {f"{name}_skipped": why for name, why in skipped.items()}
         return result.assign_attrs(reasons | faults, counted_at=counted)
 
-    def _by_chance(self, study: Study, real: xr.DataTree, rng: np.random.Generator) -> list[Change]:
-        count = self.shuffles or (SHUFFLES if real.attrs.get("engine") == "mode" else 1)
+    def _first_with_pairs(
+        self, run: Callable[..., _Outcome | None], study: Study, rng: np.random.Generator
+    ) -> _Outcome:
+        """Shuffle again until the model's filter leaves something to fit."""
+        for change in self._by_chance(study, SHUFFLES, rng):
+            if outcome := run((change, int(rng.integers(2**31)))):
+                return outcome
+        raise NothingLeftError(
+            "The model's own filter leaves no pair of the shuffled data, so nothing measures its false calls and there "
+            "are no q-values. Fit without the filter, which `preset` (--preset) turns on."
+        )
+
+    def _by_chance(self, study: Study, count: int, rng: np.random.Generator) -> list[Change]:
         covariates = self.build.keywords.get("covariates")
         if changes := scramble.chance_runs(study, count, rng, covariates):
             return changes
@@ -201,11 +228,15 @@ def _estimate(built: Any, seed: int, engine: str | None) -> xr.DataTree:
 
 def _control(
     build: ModelFunction, study: Study, engine: str | None, thresholds: _Thresholds, job: tuple[Change, int]
-) -> _Outcome:
+) -> _Outcome | None:
+    """None if the model's filter left no pair, since such a run tests nothing."""
     change, seed = job
     try:
         fit = _estimate(build(change(study).as_control()), seed, engine)
     except NothingLeftError:
+        if not thresholds.has_families:
+            return None
+        # The test of the families ran on all the data and found none active, so this is a true run without calls.
         return _Outcome(np.zeros(thresholds.scores.shape, np.int32), 0, np.zeros(len(thresholds.mirnas)))
     return thresholds.measure(fit)
 
@@ -227,6 +258,9 @@ def _false_calls(single: dict[str, _Outcome], real: xr.DataTree, thresholds: _Th
     false = {"negated": single["negated"].above} if "negated" in single else {}
     if "mirrored_probability" in real["edges"]:
         false["mirrored"] = _mirrored(real, thresholds)
+    elif "negated" in single and (held := single["negated"].above_with_real_prior) is not None:
+        # A refit of negated data learns that little is real, while the real false pairs enjoy the real fit's prior.
+        false["mirrored"] = held + 1
     if "variational" in real.children and "permuted" in real["variational"]:
         # Refits move the shared parameters too, so they test for regulation anywhere. Frozen ones judge single pairs.
         false["permuted"] = np.broadcast_to(real["variational"]["permuted"], thresholds.scores.shape)

@@ -76,8 +76,8 @@ def diagnose(fit: xr.DataTree) -> Verdict:
         Carlo errors.
     """
     require_fit(fit)
-    run = fit.attrs
-    variables, edges = variable_table(fit.children), edge_figures(fit.children)
+    run = {"engine": "method", "engine_description": "a method of your own"} | fit.attrs
+    variables, edges = variable_table(fit.children), {} if run["engine"] == "method" else edge_figures(fit.children)
     problems: list[Problem] = []
     notes: list[str] = []
     if run["engine"] == "mode":

@@ -115,7 +115,7 @@ def _advice(results: Results) -> str:
     if results.fit.attrs.get("controls_interrupted"):
         return "The run was interrupted during its controls, so nothing is called. Run it again, to its end."
     if not results.has_controls:
-        return (
+        return results.fit.attrs.get("why_no_controls") or (
             "On real data a model's own numbers can be far too sure, so nothing is called. "
             "`mirzoo fit` and `mz.analyze` run the controls."
         )

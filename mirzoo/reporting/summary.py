@@ -213,8 +213,11 @@ def _controls(fit: xr.DataTree) -> Iterator[str]:
 def _unchecked(results: Results, top: int) -> Iterator[str]:
     total = len(results.distinct_pairs)
     why = "The controls were interrupted" if "controls_interrupted" in results.fit.attrs else "No controls were run"
-    yield f"{why}, so none of the {total:,} pairs is called: on real data a model's own"
-    yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
+    if reason := results.fit.attrs.get("why_no_controls"):
+        yield f"None of the {total:,} pairs is called. {reason} The best-ranked pairs:"
+    else:
+        yield f"{why}, so none of the {total:,} pairs is called: on real data a model's own"
+        yield "probabilities can be far too sure. `analyze` runs them. The best-ranked pairs:"
     columns = [results.regulator, "gene", "target_kind", "score", "probability", "effect"]
     yield from _rows(results.distinct_pairs.head(top), columns, top)
 

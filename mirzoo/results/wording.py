@@ -44,7 +44,7 @@ def remarks(fit: xr.DataTree) -> list[str]:
     if experiment.compares and not has_background(fit):
         said.append(
             "A treatment moves many genes indirectly, and this model does not set candidates against other genes, so "
-            "its q-values can be far too low here. The default model, `robust`, is made for a contrast."
+            "its controls leave few calls or none. The default model, `robust`, is made for a contrast."
         )
     if experiment.fold_changes:
         said.append(

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import mirzoo as mz
 from mirzoo.analysis.controls import ranking_engine
+from mirzoo.errors import NothingLeftError
 from mirzoo.results.calls import q_values
 
 
@@ -96,3 +97,43 @@ def test_a_sampler_that_replaces_a_presets_engine_also_runs_the_controls():
     study, sampled = mz.simulate_genmir(10, 3).study, xr.DataTree(xr.Dataset(attrs={"engine": "gibbs"}))
     assert ranking_engine(mz.models.genmir(study, preset="paper"), sampled) == "gibbs"
     assert ranking_engine(mz.models.genmir(study), sampled) is None
+
+
+def test_three_against_three_does_not_fool_stingo():
+    study, truth = mz.simulate_experiment("two groups", samples=6, genes=150, mirnas=8, seed=2)
+    fit = mz.analyze(study, mz.models.stingo, chains=1, tune=100, draws=200, cores=1, progress=False)
+
+    def is_too_false():
+        real = mz.edges(fit).query("q_value <= 0.1").merge(truth, on=["mirna", "gene"])["active"]
+        return (~real).sum() > 0.15 * len(real)
+
+    assert not is_too_false()
+    fit["controls"] = fit["controls"].to_dataset().drop_sel(estimate="mirrored")
+    assert is_too_false()
+
+
+def test_a_control_with_nothing_left_to_fit_is_not_passed():
+    def filtering(study):
+        if study.is_control:
+            raise NothingLeftError("No pair is left.")
+        return gullible(study)
+
+    with pytest.warns(UserWarning, match="no q-values"):
+        fit = mz.analyze(mz.simulate_study("clean", 20, 50, 4).study, filtering, cores=1, progress=False)
+    assert mz.diagnose(fit).controls_passed is None and "q_value" not in mz.edges(fit)
+    assert "filter leaves no pair" in mz.summarize(fit)
+
+
+def test_a_control_that_a_filter_thinned_is_counted_as_a_share_of_its_pairs():
+    def thinning(study):
+        return gullible(study).isel(edge=slice(None, None, 4 if study.is_control else 1))
+
+    study = mz.simulate_study("clean", 20, 50, 4).study
+    assert mz.controls(thinning, study, cores=1)["fdr"].sel(estimate="negated")[-1] > 0.9
+
+
+def test_a_method_of_your_own_gets_a_verdict():
+    study = mz.simulate_study("confounded", genes=400).study
+    assert mz.diagnose(gullible(study)).converged
+    verdict = mz.diagnose(mz.analyze(study, gullible, progress=False))
+    assert verdict.controls_passed is False and "a method of your own" in verdict.headline
