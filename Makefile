@@ -31,11 +31,14 @@ $(BIN)/pip: | $(BIN)/python
 demo: install
 	$(BIN)/mirzoo demo --out build/demo --overwrite
 
+# A file's tests stay in one worker, so that they share its fits.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test-slow: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/wheel & wheel=$$!; \
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow; tests=$$?; \
+	wait $$wheel && exit $$tests
 
 lint: install
 	$(BIN)/ruff check .

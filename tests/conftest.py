@@ -1,8 +1,10 @@
 import gc
+import signal
 
 from mirzoo.cli import GC_THRESHOLDS
 
 gc.set_threshold(*GC_THRESHOLDS)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start out ignoring Ctrl-C
 
 
 def pytest_collection_modifyitems(items):

@@ -158,6 +158,7 @@ def run_command(line):
         assert Path(arguments[arguments.index("--out") + 1], "report.html").exists(), result.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
 def test_examples_run(page, reader, request, monkeypatch):
     if page not in PAINT_FIGURES:

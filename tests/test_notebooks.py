@@ -6,6 +6,8 @@ import pytest
 
 from notebooks.run import NOTEBOOKS, run
 
+pytestmark = pytest.mark.slow
+
 LESSONS = {
     "1_first_analysis": r"Pairs called: \d+.*Converged",
     "2_editing_a_model": r"not normal.*Student-t +best.*normal +clearly worse",

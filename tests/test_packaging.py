@@ -13,7 +13,7 @@ import pytest
 import mirzoo as mz
 from tests.paths import ROOT
 
-USED_THROUGH_OTHERS = {"graphviz", "xlrd"}
+USED_THROUGH_OTHERS = {"graphviz", "h5netcdf", "xlrd"}
 
 
 def imported(node):

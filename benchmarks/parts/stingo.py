@@ -90,11 +90,11 @@ def grid(options):
     models = [mz.models.stingo(study, {"eta": value}) for value in values]
     mz.fit(models[0], **run)
     ten_fits = sum(seconds(mz.fit, model, **run)[0] for model in models)
-    elapsed, _ = seconds(mz.sensitivity, mz.models.stingo, study, {"eta": values}, **run)
+    elapsed, _ = seconds(mz.sensitivity, mz.models.stingo, study, {"eta": values}, controls=False, **run)
     cost = elapsed / ten_fits
     yield f"a ten-point grid: {elapsed:.1f} s, {cost:.2f} times ten warm fits (at most 1.2)", cost <= 1.2
 
-    result = mz.sensitivity(mz.models.stingo, study, {"eta": [-3.5, -3, -2.5]}, **QUIET)
+    result = mz.sensitivity(mz.models.stingo, study, {"eta": [-3.5, -3, -2.5]}, controls=False, **QUIET)
     print(result["tau_mean"].to_pandas().round(2))
 
 

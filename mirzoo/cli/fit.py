@@ -1,13 +1,14 @@
 """The commands that start from a study: `check`, `fit` and `demo`."""
 
 import shlex
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
 
 import mirzoo as mz
-from mirzoo.cli.console import plain_messages, tell, typed_command
+from mirzoo.cli.console import plain_messages, typed_command
 from mirzoo.cli.inputs import Inputs
 from mirzoo.cli.model_choice import PairModel
 from mirzoo.cli.options import Out, Overwrite, Seed, grouped_options
@@ -25,7 +26,7 @@ def check(inputs: Inputs) -> None:
 
     study, _ = inputs.read_aloud(needs_pairs=False)
     for warning in filter(None, [covariate_warning(study, inputs.covariates), circularity(study, inputs.covariates)]):
-        tell(f"Warning: {warning}")
+        warnings.warn(warning, stacklevel=1)
     echo("\nNext, likeliest first:")
     for reason, options, command in suggest(study, inputs.covariates):
         line = typed_command().replace("mirzoo check", f"mirzoo {command}", 1)

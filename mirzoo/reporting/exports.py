@@ -17,7 +17,6 @@ import xarray as xr
 
 from mirzoo.errors import InputError
 from mirzoo.io.whole_files import whole_file
-from mirzoo.reporting.summary import Results
 from mirzoo.results.calls import CALL_LEVEL, best, called, calls_or_best
 from mirzoo.results.columns import meanings
 from mirzoo.results.contents import recorded, require_fit, target_names
@@ -149,6 +148,8 @@ def _write_workbook(fit: xr.DataTree, path: Path, fdr: float, top: int | None) -
 
 
 def _sheets(fit: xr.DataTree, fdr: float, top: int | None) -> dict[str, pd.DataFrame]:
+    from mirzoo.reporting.summary import Results  # late, since it loads PyMC and a bad file name is refused at once
+
     results = Results(fit)
     ranking, name = results.ranking, f"{results.noun}s".capitalize()
     shown = best(ranking, USUAL_ROWS if top is None else top)

@@ -106,6 +106,7 @@ def test_a_covariate_removes_a_batch_effect_that_mimics_repression():
     assert (mz.edges(analyze(study, covariates="batch")).q_value <= 0.1).sum() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -123,6 +124,7 @@ def test_hard_cases_keep_false_calls_low(arguments):
     assert called.active.mean() >= 0.87
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not NCI60.is_dir(), reason="the nci60 data are not beside this checkout")
 def test_nci60_gives_calls_and_its_negation_does_not():
     study = mz.read_study(**{name: NCI60 / f"{name}.csv.gz" for name in ("mrna", "mirna", "predictions")})

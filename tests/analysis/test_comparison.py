@@ -106,6 +106,7 @@ def test_names_stay_text_in_a_notebook():
     assert "&lt;script" in page
 
 
+@pytest.mark.slow
 def test_models_add_psis_loo_to_the_same_table():
     study = tiny_study()
     turned = study.with_mirna_values(-study.mirna.to_numpy())

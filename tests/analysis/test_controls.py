@@ -64,6 +64,7 @@ def test_controls_depend_on_the_seed_and_not_on_the_cores():
     assert not one.equals(other)
 
 
+@pytest.mark.slow
 def test_a_sampled_model_gets_one_shuffle_and_the_same_tables():
     study = mz.simulate_study("clean", 40, 300, 4).study
     fit = mz.analyze(study, mz.models.stingo, draws=50, tune=50, chains=2, progress=False)

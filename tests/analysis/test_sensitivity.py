@@ -41,6 +41,7 @@ def test_surviving_calls(result):
     assert (table.loc[table["survives"], "lost_under"] == "").all()
 
 
+@pytest.mark.slow
 def test_a_grid_of_families_and_left_out_sources(study, tmp_path):
     learned = mz.Prior("Normal", mu=-3, sigma=1)
     result = mz.sensitivity(

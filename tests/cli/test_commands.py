@@ -111,7 +111,8 @@ def test_sensitivity_tries_the_values_of_the_file_and_of_the_option(inputs, tmp_
     assert result.exit_code == 0 and "No controls were run" in result.stdout
     saved = xr.load_dataset(tmp_path / "sensitivity.nc")
     assert saved["n_calls"].sel(eta=-8) < saved["n_calls"].sel(eta=-2)
-    assert set(pd.read_csv(tmp_path / "sensitivity.csv").query("not survives")["lost_under"]) == {"eta=-8"}
+    table = pd.read_csv(tmp_path / "sensitivity.csv").drop_duplicates(["mirna", "gene"])
+    assert all((table["lost_under"] != f"eta={eta}").sum() == saved["n_calls"].sel(eta=eta) for eta in (-8, -2))
     assert (tmp_path / "sensitivity.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -28,6 +28,7 @@ def curves(folder, out, *arguments):
     return CliRunner().invoke(app, ["curves", *files, f"--out={out}", *arguments], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_curves_writes_the_genes_the_fit_and_the_report(folder, tmp_path):
     options = "--labels={}/labels.csv", "--subset=library=polya", "--engine=mode", "--no-controls"
     result = curves(folder, tmp_path, *options)

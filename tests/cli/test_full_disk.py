@@ -50,6 +50,7 @@ def files_in(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_a_failed_write_is_explained_and_changes_nothing(tmp_path):
     (out := tmp_path / "work" / "out").mkdir(parents=True)
     shutil.copy(SAVED / "format_1.nc", out / "fit.nc")

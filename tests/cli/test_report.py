@@ -29,6 +29,7 @@ def page(folder):
     return html.unescape((folder / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:The report lacks")
 def test_later_results_in_the_folder_join_the_report(folder):
     assert run("report", folder).exit_code == 0 and 'id="evaluation"' not in page(folder)

@@ -36,6 +36,7 @@ def fitted(name):
     return model, mz.fit(model, chains=2, tune=50, draws=250 if name == "stingo" else 30, **QUIET)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore:Estimated shape parameter", "ignore:The effect of Potentials", "ignore:.*implicitly frozen"
 )

@@ -10,6 +10,7 @@ from tests.problems import QUIET, Y, tiny_study
 COVARIANCE = np.array([[1.0, 0.6], [0.6, 2.0]])
 
 
+@pytest.mark.slow
 def test_a_model_of_genes_with_multivariate_and_custom_terms(caplog):
     with tiny_study().gene_model() as model:
         level = pm.CustomDist("level", 0.5, logp=lambda value, mu: -((value - mu) ** 2) / 2, dims="gene")
@@ -31,6 +32,7 @@ def test_a_model_of_genes_with_multivariate_and_custom_terms(caplog):
     assert "NumPy" not in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:SplineWrapper should implement")
 def test_a_function_that_jax_lacks_and_scales_that_must_be_learned(caplog, monkeypatch):
     monkeypatch.setattr("mirzoo.inference.engines.laplace._MOST_DIMENSIONS", 0)  # as for a model of many dimensions

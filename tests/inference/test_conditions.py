@@ -43,6 +43,7 @@ def exact(shared):
     return special.softmax(log_weights, axis=1), patterns, np.array(means)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [True, False], ids=["one slope", "a slope for each condition"])
 def test_each_condition_matches_enumeration(shared):
     model = by_condition("edge" if shared else ("condition", "edge"))

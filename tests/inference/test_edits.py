@@ -33,6 +33,7 @@ def test_log_normal_slab():
     check(EDITS["log-normal slab"](tiny_study(COPIES), FIXED), "sweep", exact)
 
 
+@pytest.mark.slow
 def test_effects_of_either_sign(either_engine):
     exact = inclusion(log_evidence(X, Y, slab=lambda u, sd: stats.norm.ppf(u) * 0.7 * sd), LOG_ODDS)
     fit = either_engine(EDITS["effects of either sign"](tiny_study(COPIES), FIXED), exact)
@@ -45,6 +46,7 @@ def test_effects_of_either_sign(either_engine):
     assert fit["edges"].attrs["two_sided"]
 
 
+@pytest.mark.slow
 def test_per_mirna_inclusion_rate(either_engine):
     rates = stats.norm.ppf(UNIFORM[:3]).T[:, None, :]
     exact = inclusion(log_evidence(X, Y), LOG_ODDS + rates, copies=4)
@@ -57,6 +59,7 @@ def test_new_edge_feature():
     check(EDITS["new edge feature"](tiny_study(8), FIXED), "sweep", exact, draws=2000)
 
 
+@pytest.mark.slow
 def test_per_gene_covariate(either_engine):
     def likelihood(y, mean, sd, spare):
         return stats.norm.logpdf(y, mean + 0.5 * stats.norm.ppf(spare) * (TIME - 1), sd)
@@ -65,12 +68,14 @@ def test_per_gene_covariate(either_engine):
     either_engine(EDITS["per-gene covariate"](tiny_study(COPIES), FIXED), exact)
 
 
+@pytest.mark.slow
 def test_student_t_likelihood(caplog):
     exact = inclusion(log_evidence(X, Y, likelihood=lambda y, mean, sd, _: stats.t.logpdf(y, 4, mean, sd)), LOG_ODDS)
     check(EDITS["Student-t likelihood"](tiny_study(COPIES), FIXED), "add_delete_swap", exact)
     assert "the likelihood 'mrna' is not normal" in caplog.text
 
 
+@pytest.mark.slow
 def test_negative_binomial_likelihood():
     counts = np.random.default_rng(0).poisson(np.exp(2 + Y))
 
@@ -117,6 +122,7 @@ def test_potential_on_the_indicators_is_honoured_off_the_sweep():
         mz.SweepStep(model=model)
 
 
+@pytest.mark.slow
 def test_data_changed_with_set_data_are_used(either_engine):
     model = mz.models.stingo(tiny_study(COPIES), FIXED)
     mz.fit(model, chains=1, tune=1, draws=1, **QUIET)
@@ -124,6 +130,7 @@ def test_data_changed_with_set_data_are_used(either_engine):
     either_engine(model, inclusion(log_evidence(X, Y[::-1]), LOG_ODDS + 0.5))
 
 
+@pytest.mark.slow
 def test_stock_steps_run_on_request_where_genes_are_tied():
     tied = edited({INDICATOR: [INDICATOR, 'pm.Potential("budget", -1.0 * active.sum())']})
     model = tied(tiny_study(), FIXED)
@@ -157,6 +164,7 @@ def test_add_delete_swap_refuses_a_term_that_only_looks_per_edge():
         mz.AddDeleteSwapStep(model=coupled(tiny_study(), FIXED))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "family"),
     [

@@ -38,6 +38,7 @@ def test_an_effect_beyond_the_end_of_a_bounded_slab_is_found():
     np.testing.assert_allclose(of_first(fit, "effect"), -0.993, atol=0.005)
 
 
+@pytest.mark.slow
 def test_a_slab_with_most_of_its_mass_at_zero():
     exact = inclusion(log_evidence(X, Y, slab=lambda u, sd: stats.gamma.ppf(u, 0.1, scale=10)), LOG_ODDS)
     model = mz.models.stingo(tiny_study(150), FIXED | {"effect": mz.Prior("Gamma", alpha=0.1, beta=0.1)})
@@ -75,6 +76,7 @@ def test_a_hard_constraint_finds_a_start():
     np.testing.assert_allclose(probabilities(fit), inclusion(evidence, LOG_ODDS), atol=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "slab",
     [
@@ -101,6 +103,7 @@ def test_chains_in_different_modes_of_a_per_edge_variable_do_not_pass():
     assert "disagree on slope[" in repr(mz.diagnose(mz.fit(model, **SHORT | {"draws": 100})))
 
 
+@pytest.mark.slow
 def test_a_slope_per_mirna_reaches_the_table():
     shared = edited({SLOPE: ['slope = pm.Normal("slope", -0.3, 0.2, dims="mirna")[model["edge_mirna"]]']})
     fit = mz.fit(shared(tiny_study(), FIXED), **SHORT)

@@ -52,6 +52,7 @@ def statistics(point, y):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step_class", [mz.SweepStep, mz.AddDeleteSwapStep])
 def test_steps_leave_the_joint_distribution_invariant(step_class):
     rng = np.random.default_rng(0)

@@ -55,7 +55,8 @@ def exact(copies=1):
     return weights @ np.hstack(probabilities), weights @ eta, weights @ share
 
 
-@pytest.mark.parametrize(("copies", "draws"), [(1, 2500), (30, 500)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("copies", "draws"), [(1, 2500), (30, 1500)])
 def test_matches_enumeration(copies, draws):
     fit = mz.fit(regression(copies), draws=draws, chains=2, keep=250, **QUIET)
     probability, eta, share = exact(copies)
@@ -79,6 +80,7 @@ def test_fixed_shared_variables_leave_only_the_edges_to_sample():
     assert fit.attrs["engine"] == "mixture" and fit["edges"]["probability"].max() < 1e-6
 
 
+@pytest.mark.slow
 def test_the_default_model_agrees_with_add_delete_swap():
     model = mz.models.robust(mz.simulate_study("clean", samples=40, genes=60, mirnas=5).study)
     fast = mz.fit(model, draws=500, chains=2, **QUIET)

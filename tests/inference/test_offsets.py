@@ -24,6 +24,7 @@ def enumerated():
     return exact
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
 def test_swapped_priors_match_enumeration(engine, enumerated):
     priors = FIXED | {

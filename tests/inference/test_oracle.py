@@ -12,6 +12,7 @@ ORACLE = SHARED / "spec" / "oracle_stingo.json"
 pytestmark = pytest.mark.skipif(not ORACLE.exists(), reason="the shared oracle file is absent")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
 @pytest.mark.parametrize("variant", [*VARIANTS, TIME_DEPENDENT])
 def test_matches_quadrature(variant, engine):

@@ -59,6 +59,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("engine", "build"), MODELS, ids=[engine for engine, _ in MODELS])
 def test_a_chains_state_is_all_that_it_needs_to_go_on(engine, build, monkeypatch):
     monkeypatch.setattr(running, "_TURN", 23)  # so that turns end within the warm-up, and after it

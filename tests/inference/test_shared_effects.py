@@ -109,6 +109,7 @@ def importance_sampled(priors, n=60_000):
     return probability, {name: weight @ values for name, values in draw.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [CONJUGATE, SWAPPED], ids=["conjugate", "swapped"])
 def test_sampler_agrees_with_importance_sampling_when_all_is_free(priors):
     fit = mz.fit(wide_model(priors), draws=1200, tune=150, chains=1, keep=1, **QUIET)

@@ -95,6 +95,7 @@ def everything_free():
     return ModelGraph(mz.models.godsey(TINY, priors, order=TWO_PARENTS, mrna_spots=with_spots(TINY)))
 
 
+@pytest.mark.slow
 def test_gibbs_keeps_the_prior_when_the_data_are_redrawn(everything_free):
     graph, rng = everything_free, np.random.default_rng(0)
     engine, free = StageLevelsGibbs(graph), graph.structure.free
@@ -123,6 +124,7 @@ def test_gibbs_keeps_the_prior_when_the_data_are_redrawn(everything_free):
         assert (share - 0.5).abs().max() < 0.09, share
 
 
+@pytest.mark.slow
 def test_gibbs_agrees_with_nuts_after_priors_are_swapped():
     swapped = {"effect": mz.Prior("Laplace", mu=0.2, b=0.4), "gene_precision": mz.Prior("LogNormal", mu=0, sigma=0.5)}
     priors = {name: value for name, value in FIXED.items() if name not in {"effect_df", "mirna_technical"}} | swapped

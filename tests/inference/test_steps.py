@@ -38,6 +38,7 @@ np.testing.assert_allclose(sample("spawn"), forwards[1], rtol=1e-6)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [mz.SweepStep, mz.AddDeleteSwapStep])
 def test_plain_pm_sample_matches_enumeration_on_the_present_data(step):
     with mz.models.stingo(tiny_study(100, Y[::-1]), FIXED) as model:
@@ -54,6 +55,7 @@ def test_plain_pm_sample_matches_enumeration_on_the_present_data(step):
     np.testing.assert_array_equal(trace["sample_stats"]["n_active"], active.sum("edge"))
 
 
+@pytest.mark.slow
 def test_fits_follow_one_another_in_any_order_forked_or_spawned():
     command = [sys.executable, "-c", ONE_AFTER_ANOTHER]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)

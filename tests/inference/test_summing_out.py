@@ -35,6 +35,7 @@ def by_quadrature():
     return weights @ (on / total), weights @ eta[:, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("engine", "draws"), [(None, 800), ("blackjax", 800), ("add_delete_swap", 4000)])
 def test_matches_quadrature(engine, draws):
     fit = mz.fit(mixture(), engine=engine, draws=draws, keep=800, chains=2, **QUIET)

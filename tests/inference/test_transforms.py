@@ -52,6 +52,7 @@ def blocks_of(engine):
     return [move._block for move in ContinuousMoves(engine.blocks, np.random.default_rng(0), 0)._moves]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "engine"),
     [
@@ -72,6 +73,7 @@ def test_each_engines_density_changes_as_pymcs_does(name, engine):
     assert moved == set(ADDED)
 
 
+@pytest.mark.slow
 def test_ordered_normals_have_the_means_of_order_statistics():
     fit = mz.fit(with_transforms("stingo")[0], chains=2, tune=200, draws=1200, keep=1200, **QUIET)
     three, four = [-0.846, 0, 0.846], [-1.029, -0.297, 0.297, 1.029]

@@ -25,6 +25,7 @@ def fit(request, simulation, tmp_path_factory):
     return mz.load(path)
 
 
+@pytest.mark.slow
 def test_calls_are_true_repression_at_the_right_level(fit, simulation):
     table = mz.edges(fit).merge(simulation.truth, on=ROW, suffixes=("", "_true"))
     calls = table[table["q_value"] <= 0.1]

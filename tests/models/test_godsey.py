@@ -27,6 +27,7 @@ def fit(tmp_path_factory):
     return mz.load(path)
 
 
+@pytest.mark.slow
 def test_recovers_effects_in_the_users_units(fit):
     pairs = TRUTH.merge(mz.edges(fit))
     assert fit.attrs["engine"] == "walk_gibbs"
@@ -96,6 +97,7 @@ def test_the_papers_analyses(fit):
     assert godsey.panels(fit.drop_nodes("complete")) == []
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     study = mz.simulate_godsey(genes=30).study
     samples = study.samples.assign(other=study.samples["stage"].to_numpy()[::-1])

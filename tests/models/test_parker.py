@@ -20,6 +20,7 @@ def at_mode():
     return mz.fit(parker(STUDY, labels=TRUTH["label"]), engine="mode", **QUIET)
 
 
+@pytest.mark.slow
 def test_ten_labels_a_class_are_enough(at_mode):
     probability = at_mode["genes"]["probability"].to_numpy()[UNLABELLED]
     assert auc(probability, ACTIVE[UNLABELLED]) > 0.94
@@ -95,6 +96,7 @@ class TestAgainstQuadrature:
     def sampled(cls):
         return mz.fit(cls().model(), chains=2, draws=250, tune=60, **QUIET)
 
+    @pytest.mark.slow
     def test_the_sampler_gives_the_exact_probabilities(self, sampled):
         label, found = sampled["genes"]["label"].to_numpy(), sampled["genes"]["probability"].to_numpy()
         probability, share = self.exact(label)

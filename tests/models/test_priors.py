@@ -76,6 +76,7 @@ def test_a_logit_normal_prior_is_sampled_on_the_log_odds(prior):
     assert 0 < mz.prior_predictive(model, 1)["prior"]["c"].item() < 1
 
 
+@pytest.mark.slow
 def test_hierarchical_priors_learn_a_value_per_mirna():
     study, truth = mz.simulate_stingo(genes=300, mirnas=4, samples=30, eta=-1, tau=(1,))
     silent = truth[truth["mirna"] == "miR-4"].set_index("gene")["effect"]

@@ -14,6 +14,7 @@ def calls(fit, truth):
     return table, table[table["bayes_fdr"] <= 0.1]
 
 
+@pytest.mark.slow
 def test_recovers_its_own_simulation():
     study, truth = mz.simulate_stingo(genes=1000, mirnas=10, samples=40, tau=(2, 0.5))
     priors = {"eta": mz.Prior("Normal", mu=-2, sigma=2), "c": mz.Prior("LogNormal", mu=0, sigma=1)}
@@ -29,6 +30,7 @@ def test_recovers_its_own_simulation():
     assert real["effect_true"].between(real["effect_low"], real["effect_high"]).mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adjustment", [{"covariates": "batch"}, {"factors": 1}])
 def test_adjustment_removes_calls_made_by_a_batch(adjustment):
     study, truth = mz.simulate_stingo(genes=400, mirnas=6, samples=30, eta=-2, tau=(1,))
@@ -53,6 +55,7 @@ def test_candidates_are_the_predicted_pairs_or_all():
     assert len(mz.models.stingo(study, candidates="all").coords["edge"]) == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sweep", "add_delete_swap"])
 def test_one_pair_and_no_predictions(engine):
     study = tiny_study().replace(predictions=None).subset(genes=["g1"], mirnas=["m2"])
@@ -79,6 +82,7 @@ def test_bad_options(options):
         mz.models.stingo(tiny_study(), **options)
 
 
+@pytest.mark.slow
 def test_recovers_changes_with_time():
     study, truth = mz.simulate_stingo(genes=500, mirnas=4, samples=90, eta=-1, tau=(1,), eta_b=0.2, zeta=2)
     priors = {"eta": -1, "tau": 1, "eta_b": mz.Prior("Beta", alpha=1, beta=1), "zeta": mz.Prior("LogNormal", sigma=1)}

@@ -15,6 +15,8 @@ from mirzoo.inference.chain import Chain
 from mirzoo.parallel import cluster, connect
 from tests.networks import tiny_study
 
+pytestmark = pytest.mark.slow
+
 STUDY = mz.simulate_study("clean", samples=40, genes=120, mirnas=4).study
 
 

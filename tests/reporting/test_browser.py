@@ -9,6 +9,8 @@ import pytest
 import mirzoo as mz
 from tests import fits
 
+pytestmark = pytest.mark.slow
+
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 FLAGS += ["--disable-background-networking", "--disable-component-update"]
 
