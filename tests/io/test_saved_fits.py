@@ -72,3 +72,10 @@ def test_a_fit_saved_in_format_1_without_controls_still_ranks_its_mirnas(tmp_pat
     mz.save(raw.drop_nodes("controls"), tmp_path / "fit.nc")
     table = mz.mirnas(mz.load(tmp_path / "fit.nc")).set_index("mirna")
     assert table["score"].to_dict() == pytest.approx(expected, abs=1e-3) and "q_value" not in table
+
+
+def test_a_fit_saved_in_format_2_still_gives_its_tables():
+    fit = mz.load(SAVED / "format_2.nc")
+    for name, table in {"edges": mz.edges(fit).head(60), "mirnas": mz.mirnas(fit)}.items():
+        pd.testing.assert_frame_equal(table, pd.read_csv(SAVED / f"format_2_{name}.csv"), check_dtype=False, rtol=1e-4)
+    assert mz.activities(fit).shape == (2, 80)
